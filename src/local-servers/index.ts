@@ -1,0 +1,6 @@
+export { startMissingServers } from './missing-servers';
+export type { MissingServersOptions, Servers } from './missing-servers';
+export { startPostgres } from './postgres';
+export type { LocalPostgres, PostgresOptions } from './postgres';
+export { startRabbit } from './rabbit';
+export type { LocalRabbit, RabbitOptions } from './rabbit';
