@@ -9,9 +9,9 @@ export interface DebianPackage {
   parts: RegExp;
 }
 
-// The C library must be the machine's own. The rest serve Debian's cluster scripts and
+// The C library must be the machine's own. The rest serve Debian's admin scripts and
 // PostgreSQL's JIT compiler, which are not used, and would triple the download.
-const UNWANTED_LIBRARY = /^lib(c6|c-|llvm|z3|perl)|-perl$/;
+const UNWANTED_LIBRARY = /^lib(c6|c-|llvm|z3|perl|python)|-perl$/;
 
 /**
  * Downloads a package, its parts and the shared libraries that this machine lacks into `work`, and

@@ -24,24 +24,7 @@ export interface Servers {
 
 /** Starts a private server for each URL that is missing. A failure leaves neither running. */
 export async function startMissingServers(options: MissingServersOptions): Promise<Servers> {
-  const { dir, report } = options;
-  const starts = [
-    options.amqpUrl ??
-      startRabbit({
-        dir: join(dir, 'rabbitmq'),
-        preferredPort: STANDARD_PORTS.amqp,
-        preferredManagementPort: STANDARD_PORTS.management,
-        report,
-      }),
-    options.databaseUrl ??
-      startPostgres({
-        dir: join(dir, 'postgresql'),
-        preferredPort: STANDARD_PORTS.postgres,
-        report,
-      }),
-  ] as const;
-  const [broker, database] = await Promise.allSettled(starts);
-
+  const [broker, database] = await Promise.allSettled([brokerFor(options), databaseFor(options)]);
   const rabbit = privateServer(broker);
   const postgres = privateServer(database);
   const stop = async (): Promise<void> => {
@@ -62,6 +45,29 @@ export async function startMissingServers(options: MissingServersOptions): Promi
     postgres,
     stop,
   };
+}
+
+async function brokerFor(options: MissingServersOptions): Promise<string | LocalRabbit> {
+  return (
+    options.amqpUrl ??
+    startRabbit({
+      dir: join(options.dir, 'rabbitmq'),
+      preferredPort: STANDARD_PORTS.amqp,
+      preferredManagementPort: STANDARD_PORTS.management,
+      report: options.report,
+    })
+  );
+}
+
+async function databaseFor(options: MissingServersOptions): Promise<string | LocalPostgres> {
+  return (
+    options.databaseUrl ??
+    startPostgres({
+      dir: join(options.dir, 'postgresql'),
+      preferredPort: STANDARD_PORTS.postgres,
+      report: options.report,
+    })
+  );
 }
 
 function privateServer<Server>(start: PromiseSettledResult<string | Server>): Server | undefined {

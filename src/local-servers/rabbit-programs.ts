@@ -22,7 +22,10 @@ const RABBIT_PACKAGE: ServerPackage = {
   server: 'RabbitMQ',
   name: 'rabbitmq-server',
   parts: /^(rabbitmq-server$|erlang-)/,
-  relocate: relocateErlang,
+  async relocate(root) {
+    await relocateErlang(root);
+    await allowSpacesInPath(root);
+  },
 };
 
 /** Finds RabbitMQ and Erlang on this machine, or downloads them. */
@@ -87,5 +90,14 @@ async function relocateErlang(root: string): Promise<void> {
       .replace(/^(\s*)ROOTDIR=.*$/gm, `$1ROOTDIR="$$(cd "$$(dirname "$$0")/${up}" && pwd)"`)
       .replace(/^BINDIR=(\$ROOTDIR\S+)$/m, 'BINDIR="$1"');
     await writeFile(path, script);
+  }
+}
+
+/** rabbitmq-env leaves its own path unquoted, and a home folder's name may have a space. */
+async function allowSpacesInPath(root: string): Promise<void> {
+  for (const folder of packagedRabbits(root)) {
+    const path = join(folder, 'rabbitmq-env');
+    const unquoted = /(?<=dirname )\$SCRIPT_PATH|(?<=^\. )\$\S+|(?<=local path=)\$1/gm;
+    await writeFile(path, (await readFile(path, 'utf8')).replace(unquoted, '"$&"'));
   }
 }

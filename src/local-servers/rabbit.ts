@@ -13,7 +13,7 @@ import { findRabbitPrograms } from './rabbit-programs';
 import { silent, type Report } from './report';
 import { runCommand } from './run-command';
 import { runServer, type ServerControls } from './server-lifecycle';
-import { ServerProcess } from './server-process';
+import { ServerProcess, type ServerCommand } from './server-process';
 
 export interface RabbitOptions extends ExtraRabbitConfig {
   /** Holds the data, the password and the log. Made if missing. */
@@ -63,23 +63,31 @@ export async function startRabbit(options: RabbitOptions): Promise<LocalRabbit> 
     async launch(ports, { lockFd, adopt }) {
       report(`Starting a private RabbitMQ on port ${ports.amqp}, with its data in ${dir}`);
       password = await writeRabbitConfig(dir, ports, options);
-      const run = (name: string, program: string, isReady: () => Promise<boolean>): Promise<void> =>
-        ServerProcess.start(
-          {
-            name,
-            program,
-            args: [],
-            cwd: dir,
-            env: environment(ports),
-            logFile: join(dir, `${name.toLowerCase()}.log`),
-            stopSignal: 'TERM',
-            inherit: [lockFd],
-          },
-          isReady,
-        ).then(adopt);
+      const env = environment(ports);
+      const shared = {
+        args: [],
+        cwd: dir,
+        env,
+        stopSignal: 'TERM',
+        inherit: [lockFd],
+      } satisfies Partial<ServerCommand>;
+
       // Left to the broker, epmd would become a daemon and outlive it.
-      await run('epmd', programs.epmd, () => isListening(ports.epmd));
-      await run('RabbitMQ', programs.server, () => acceptsClients(ports, password));
+      const epmd = {
+        ...shared,
+        name: 'epmd',
+        program: programs.epmd,
+        logFile: join(dir, 'epmd.log'),
+      };
+      adopt(await ServerProcess.start(epmd, () => isListening(ports.epmd)));
+
+      const broker = {
+        ...shared,
+        name: 'RabbitMQ',
+        program: programs.server,
+        logFile: join(dir, 'rabbitmq.log'),
+      };
+      adopt(await ServerProcess.start(broker, () => acceptsClients(ports, password)));
     },
   });
 
