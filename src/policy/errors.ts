@@ -1,0 +1,28 @@
+/** The message itself is at fault, so no retry can help. It becomes a dead letter at once. */
+export class BadMessageError extends Error {
+  override name = 'BadMessageError';
+}
+
+/** An id that was already used for something else. */
+export class ConflictError extends BadMessageError {}
+
+export interface TargetDownOptions extends ErrorOptions {
+  /** Milliseconds for which the target asked to be left alone. */
+  retryAfter?: number;
+  /** Set if one particular message could draw this failure while others get through. */
+  mayBeMessage?: boolean;
+  /** Text for the dead letter, should there ever be one. Unlike `message`, it is never logged. */
+  detail?: string;
+}
+
+/** Something the handler depends on is out. The message is held, and spends no attempt. */
+export class TargetDownError extends Error {
+  override name = 'TargetDownError';
+
+  constructor(
+    message: string,
+    readonly options: TargetDownOptions = {},
+  ) {
+    super(message, options);
+  }
+}
