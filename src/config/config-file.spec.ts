@@ -1,0 +1,56 @@
+import { parseConfig } from './config-file';
+
+const parse = (text: string, env = {}) => parseConfig(text, 'dlc.yaml', env);
+const withHttp = (lines: string) =>
+  `queues:\n  a:\n    target:\n      http:\n        url: http://127.0.0.1/\n        ${lines}`;
+
+it.each(['', '# nothing yet\n', 'queues:\naccess:\n', '---\r\nsales: true\r\n'])(
+  'reads %j as the defaults',
+  (text) => {
+    expect(parse(text)).toMatchObject({ sales: true, queues: {}, access: { tokens: [] } });
+  },
+);
+
+it.each([
+  ['600ms', 600],
+  ['5s', 5000],
+  ['1.5 m', 90_000],
+  ['14d', 1_209_600_000],
+  ['250', 250],
+])('reads the duration %s', (text, wait) => {
+  expect(
+    parse(`queues: { a: { retry: { initialInterval: ${text} } } }`).queues.a?.retry
+      ?.initialInterval,
+  ).toBe(wait);
+});
+
+it('takes values from the environment, as text and never as structure', () => {
+  const config = parse(withHttp('headers: { X-Key: "k ${KEY}" }\n        concurrency: ${N}'), {
+    KEY: '" }, b: { $&',
+    N: '4',
+  });
+  expect(config.queues.a?.target?.http).toMatchObject({
+    headers: { 'X-Key': 'k " }, b: { $&' },
+    concurrency: 4,
+  });
+});
+
+it.each([
+  ['sale: false', 'dlc.yaml:1: sale: unknown key; expected one of sales, queues'],
+  ['sales: no', 'dlc.yaml:1: sales: expected true or false'],
+  [
+    withHttp('timeout: 10 seconds'),
+    'dlc.yaml:6: queues.a.target.http.timeout: expected a duration such as',
+  ],
+  [
+    withHttp('statuses: { 409: skip }'),
+    'dlc.yaml:6: queues.a.target.http.statuses.409: expected one of "ack"',
+  ],
+  [withHttp('statuses: { 4xx: ack }'), 'statuses.4xx: expected a status'],
+  [withHttp('headers: { A: "${UNSET}" }'), 'dlc.yaml:6: the variable UNSET is not set'],
+  [withHttp('headers: { A: ${TOKEN} }'), 'put ${NAME} in quotes'],
+  ['queues:\n\ta: {}', 'dlc.yaml:2: Tabs are not allowed'],
+  ['sales: true\nsales: false', 'dlc.yaml:2: Map keys must be unique'],
+])('explains what is wrong with %j', (text, message) => {
+  expect(() => parse(text)).toThrow(message);
+});

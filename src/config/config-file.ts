@@ -1,0 +1,71 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Document } from 'yaml';
+import { ConfigError, parseOrExplain } from './config-error';
+import { configSchema, type Config } from './schema';
+
+const DEFAULT_FILE = 'dlc.yaml';
+
+/** Reads the named file, or `dlc.yaml` if there is one, or gives the defaults. */
+export function loadConfig(file: string | undefined, env: NodeJS.ProcessEnv): Config {
+  if (file === undefined && !existsSync(DEFAULT_FILE)) return configSchema.parse({});
+  const path = file ?? DEFAULT_FILE;
+  return parseConfig(readText(path), path, env);
+}
+
+export function parseConfig(text: string, file: string, env: NodeJS.ProcessEnv): Config {
+  const lineCounter = new LineCounter();
+  const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
+
+  // Pretty errors would quote the line, and the line may hold a token.
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const [syntaxError] = document.errors;
+  if (syntaxError) {
+    const line = text.split('\n')[lineCounter.linePos(syntaxError.pos[0]).line - 1] ?? '';
+    const hint = /[{[].*[^"']\$\{/.test(line) ? '; inside { } or [ ], put ${NAME} in quotes' : '';
+    throw new ConfigError(`${at(syntaxError.pos[0])}: ${syntaxError.message}${hint}`);
+  }
+
+  // After parsing, so that a value from the environment can never become YAML structure.
+  visit(document, {
+    Scalar(_, node) {
+      if (typeof node.value !== 'string') return;
+      node.value = node.value.replace(/\$\{(\w+)\}/g, (_, name: string) => {
+        const value = env[name];
+        if (value !== undefined) return value;
+        throw new ConfigError(`${at(node.range?.[0] ?? 0)}: the variable ${name} is not set`);
+      });
+    },
+  });
+
+  return parseOrExplain(configSchema, toValue(document, file), ({ path }) =>
+    at(offsetOf(document, path)),
+  );
+}
+
+function readText(path: string): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    const problem = code === 'ERR_ENCODING_INVALID_ENCODED_DATA' ? 'save it as UTF-8' : message;
+    throw new ConfigError(`${path}: cannot be read: ${problem}`);
+  }
+}
+
+function toValue(document: Document, file: string): unknown {
+  try {
+    return document.toJS() ?? {};
+  } catch (error) {
+    throw new ConfigError(`${file}: ${(error as Error).message}`);
+  }
+}
+
+/** Where the key at `path` is written, or else its nearest parent. */
+function offsetOf(document: Document, path: PropertyKey[]): number {
+  if (path.length === 0) return 0;
+  const parent = document.getIn(path.slice(0, -1), true);
+  const node = isMap(parent)
+    ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1))?.key
+    : document.getIn(path, true);
+  return isNode(node) && node.range ? node.range[0] : offsetOf(document, path.slice(0, -1));
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { parseOrExplain } from './config-error';
+import { count, token } from './schema';
+
+function serverUrl(protocol: RegExp, example: string): z.ZodString {
+  return z.string().refine(
+    // An unescaped "/" or "#" in a password still parses, with the password taken for the host.
+    (url) =>
+      URL.canParse(url) && protocol.test(new URL(url).protocol) && !/\/\/[^@]*[/#][^?]*@/.test(url),
+    `expected a URL such as ${example}, with any special characters in the password percent-encoded`,
+  );
+}
+
+export const amqpUrls = z
+  .string()
+  .transform((list) => list.split(/\s*,\s*(?=amqps?:)/))
+  .pipe(z.array(serverUrl(/^amqps?:$/, 'amqp://user:password@host:5672/vhost')));
+
+export const databaseUrl = serverUrl(/^postgres(ql)?:$/, 'postgres://user:password@host:5432/name');
+
+const environmentSchema = z
+  .object({
+    NODE_ENV: z.string().optional(),
+    AMQP_URL: amqpUrls.optional(),
+    DATABASE_URL: databaseUrl.optional(),
+    HOST: z.string().default('127.0.0.1'),
+    PORT: count(0, 65535).default(8081),
+    DLC_CONFIG: z.string().optional(),
+    DLC_TOKEN: token.optional(),
+    DLC_DATA_DIR: z.string().default('.dlc'),
+    DLC_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+  })
+  .superRefine((env, context) => {
+    if (env.NODE_ENV !== 'production') return;
+    for (const name of ['AMQP_URL', 'DATABASE_URL'] as const) {
+      if (env[name]) continue;
+      const message = 'must be set with NODE_ENV=production, where no private server is started';
+      context.addIssue({ code: 'custom', path: [name], message });
+    }
+  });
+
+export type Environment = z.output<typeof environmentSchema>;
+
+/** Spaces around a value are dropped, and an empty variable counts as unset. */
+export function readEnvironment(env: NodeJS.ProcessEnv): Environment {
+  const entries = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);
+  return parseOrExplain(environmentSchema, Object.fromEntries(entries), () => 'environment');
+}
+
+/** A server's address without its login or options, fit for a log. */
+export function withoutLogin(url: string): string {
+  const { protocol, host, pathname } = new URL(url);
+  return `${protocol}//${host}${pathname}`;
+}

@@ -1,0 +1,129 @@
+import { z } from 'zod';
+import { STATUS_OUTCOMES } from '../policy/http-status';
+import { DAY, duration, HOUR, MINUTE, SECOND } from './duration';
+
+const MAX_WAIT = 14 * DAY;
+
+/** A value from `${NAME}` is always text, so numbers and switches may be written as text. */
+function fromText<Schema extends z.ZodType>(
+  schema: Schema,
+): z.ZodType<z.output<Schema>, z.input<Schema>> {
+  return z.preprocess((value: z.input<Schema>): unknown => {
+    const isLiteral = typeof value === 'string' && /^(true|false|\d+(\.\d+)?)$/.test(value.trim());
+    return isLiteral ? ({ true: true, false: false }[value.trim()] ?? Number(value)) : value;
+  }, schema);
+}
+
+/** In YAML, a key with nothing under it is null. */
+function section<Schema extends z.ZodType>(
+  schema: Schema,
+): z.ZodType<z.output<Schema>, z.input<Schema> | undefined> {
+  return z
+    .preprocess((value: z.input<Schema> | undefined): unknown => value ?? {}, schema)
+    .prefault(undefined);
+}
+
+export function count(min: number, max: number): z.ZodType<number, number> {
+  const range = `expected a whole number from ${min} to ${max}`;
+  return fromText(z.int(range).min(min, range).max(max, range));
+}
+
+export const flag = fromText(z.boolean('expected true or false'));
+
+export const queueName = z
+  .string()
+  .regex(
+    /^(?!amq\.)[^\p{Cc}\s](?:\P{Cc}*[^\p{Cc}\s])?$/u,
+    'expected a queue name that does not start with "amq."',
+  )
+  .refine((name) => Buffer.byteLength(name) <= 200, 'expected a name of at most 200 bytes');
+
+export const token = z
+  .string('expected text; put the value in quotes')
+  .trim()
+  .regex(/^[\x21-\x7e]+$/, 'expected a token of printable ASCII with no spaces');
+
+export const retrySchema = z.strictObject({
+  maxAttempts: count(1, 100).default(4).describe('Tries in all, counting the first'),
+  initialInterval: duration(1, MAX_WAIT).default(600).describe('The wait after the first failure'),
+  multiplier: fromText(z.number().min(1).max(100))
+    .default(1)
+    .describe('Each wait is this many times the last'),
+  maxInterval: duration(1, MAX_WAIT).default(MAX_WAIT).describe('No wait is longer than this'),
+});
+
+const RESERVED_HEADERS =
+  /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect|idempotency-key)$/i;
+
+const httpTargetSchema = z.strictObject({
+  url: z
+    .url({ protocol: /^https?$/, error: 'expected an http:// or https:// URL', abort: true })
+    .refine(
+      (url) => !new URL(url).username && !new URL(url).password,
+      'expected no login in the URL; send an Authorization header instead',
+    ),
+  headers: section(
+    z.record(
+      z
+        .string()
+        .regex(/^[\w!#$%&'*+.^`|~-]+$/, 'expected a header name')
+        .refine((name) => !RESERVED_HEADERS.test(name), 'this header is set for each request'),
+      z
+        .string('expected text; put the value in quotes')
+        .trim()
+        .regex(/^[\t\x20-\x7e]*$/, 'expected one line of ASCII text'),
+    ),
+  ).describe('Sent with every request'),
+  timeout: duration(1, 10 * MINUTE)
+    .default(10 * SECOND)
+    .describe('For the whole request'),
+  concurrency: count(1, 1000).default(32).describe('Requests in flight on each instance'),
+  statuses: section(
+    z.record(
+      z.string().regex(/^[2-5]\d\d$/, 'expected a status from 200 to 599'),
+      z.enum(STATUS_OUTCOMES),
+    ),
+  ).describe('Overrides the outcome of a status'),
+});
+
+const queueSchema = z.strictObject({
+  retry: retrySchema.optional(),
+  target: z.strictObject({ http: httpTargetSchema }).optional(),
+});
+
+export const ROLES = ['client', 'viewer', 'operator'] as const;
+
+const tokensSchema = z
+  .array(
+    z.strictObject({
+      name: z
+        .string()
+        .trim()
+        .regex(/^\P{Cc}{1,100}$/u, 'expected a short name'),
+      role: z.enum(ROLES),
+      token,
+    }),
+  )
+  .refine(
+    (tokens) => new Set(tokens.map(({ token }) => token)).size === tokens.length,
+    'expected a different token for each name',
+  );
+
+export const configSchema = z.strictObject({
+  sales: flag.default(true).describe('false leaves out the sales queue, table and endpoint'),
+  queues: section(z.record(queueName, section(queueSchema))),
+  access: section(z.strictObject({ tokens: tokensSchema.default([]) })),
+  renewHoldAfter: duration(100, 12 * HOUR)
+    .default(4 * MINUTE)
+    .describe(
+      "How long a message stays unacked at a stretch; keep it below the broker's consumer_timeout",
+    ),
+  shutdownTimeout: duration(0, HOUR)
+    .default(8 * SECOND)
+    .describe('How long SIGTERM waits for work in flight'),
+});
+
+export type Role = (typeof ROLES)[number];
+export type Config = z.output<typeof configSchema>;
+export type QueueConfig = z.output<typeof queueSchema>;
+export type HttpTargetConfig = z.output<typeof httpTargetSchema>;

@@ -1,0 +1,57 @@
+import { TextDecoder } from 'node:util';
+import { ContentError, quote } from './content-error';
+import { DECOMPRESSORS, encodingOf, type Compression, type Content } from './encoding';
+
+const UTF8 = new TextDecoder('utf-8', { fatal: true });
+
+/** First bytes that explain why a body is not text. They only ever improve the error. */
+const HINTS: Record<string, string> = {
+  aced: 'it is a serialized Java object; have the producer send JSON',
+  '1f8b': 'it is gzip; set the content encoding to gzip',
+  fffe: 'it is UTF-16; declare charset=utf-16le in the content type',
+  feff: 'it is UTF-16; declare charset=utf-16be in the content type',
+};
+
+/** Decompresses and decodes a body as its labels say. No byte is ever guessed at or replaced. */
+export function textOf(content: Content, maxBytes: number): string {
+  const { compression, charset = 'utf-8' } = encodingOf(content);
+  if (content.body.length > maxBytes) {
+    throw new ContentError('too-large', `The body is larger than the limit of ${maxBytes} bytes`);
+  }
+  const bytes = compression ? decompress(content.body, compression, maxBytes) : content.body;
+  const decoder = charset === 'utf-8' ? UTF8 : decoderFor(charset);
+  try {
+    // Outside stream mode, Node 20.19 reads windows-1252 as Latin-1 and so loses the euro sign.
+    return decoder === UTF8
+      ? decoder.decode(bytes)
+      : decoder.decode(bytes, { stream: true }) + decoder.decode();
+  } catch {
+    const hint = HINTS[bytes.toString('hex', 0, 2)] ?? 'fix the producer or declare its charset';
+    throw new ContentError('malformed', `The body is not valid ${charset.toUpperCase()}: ${hint}`);
+  }
+}
+
+function decoderFor(charset: string): TextDecoder {
+  try {
+    return new TextDecoder(charset, { fatal: true });
+  } catch {
+    const name = quote(charset);
+    throw new ContentError('unsupported', `The charset or encoding ${name} is not supported`);
+  }
+}
+
+function decompress(body: Buffer, compression: Compression, maxBytes: number): Buffer {
+  try {
+    return DECOMPRESSORS[compression](body, { maxOutputLength: maxBytes });
+  } catch (error) {
+    throw (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE'
+      ? new ContentError(
+          'too-large',
+          `The body is larger than the limit of ${maxBytes} bytes once decompressed`,
+        )
+      : new ContentError(
+          'malformed',
+          `The body is labelled ${compression} but is not valid ${compression}`,
+        );
+  }
+}
