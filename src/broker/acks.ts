@@ -1,0 +1,70 @@
+import type { Channel, Message as Raw } from 'amqplib';
+
+/** How long an ack may wait for earlier messages, in the hope of sharing a frame with them. */
+const STRAGGLER_WAIT = 10;
+
+/** Settles the deliveries of one channel, with one `multiple` ack for each settled prefix. */
+export class Acks {
+  /** Delivery tags in ascending order, which is how a Set keeps them here. */
+  private readonly unsettled = new Set<number>();
+  private due: Raw[] = [];
+  private flushQueued = false;
+  private stragglerTimer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly channel: Pick<Channel, 'ack' | 'nack'>) {}
+
+  get count(): number {
+    return this.unsettled.size;
+  }
+
+  track(raw: Raw): void {
+    this.unsettled.add(raw.fields.deliveryTag);
+  }
+
+  ack(raw: Raw): void {
+    if (!this.unsettled.delete(raw.fields.deliveryTag)) return;
+    this.due.push(raw);
+    if (this.flushQueued) return;
+    this.flushQueued = true;
+    process.nextTick(() => this.ackPrefix());
+  }
+
+  requeue(raw: Raw): void {
+    if (this.unsettled.delete(raw.fields.deliveryTag)) this.send(() => this.channel.nack(raw));
+  }
+
+  /** Sends every ack that is due, without waiting for a prefix. */
+  flush(): void {
+    clearTimeout(this.stragglerTimer);
+    this.stragglerTimer = undefined;
+    for (const raw of this.splitOffPrefix()) this.send(() => this.channel.ack(raw));
+  }
+
+  private ackPrefix(): void {
+    this.flushQueued = false;
+    this.due = this.splitOffPrefix();
+    if (this.due.length > 0) this.stragglerTimer ??= setTimeout(() => this.flush(), STRAGGLER_WAIT);
+  }
+
+  /** Acks all that stand before the first unsettled delivery, and returns the others. */
+  private splitOffPrefix(): Raw[] {
+    const [firstUnsettled = Infinity] = this.unsettled;
+    const stragglers: Raw[] = [];
+    let last: Raw | undefined;
+    for (const raw of this.due.splice(0)) {
+      const tag = raw.fields.deliveryTag;
+      if (tag > firstUnsettled) stragglers.push(raw);
+      else if (!last || tag > last.fields.deliveryTag) last = raw;
+    }
+    if (last) this.send(() => this.channel.ack(last, true));
+    return stragglers;
+  }
+
+  private send(frame: () => void): void {
+    try {
+      frame();
+    } catch {
+      // The channel has closed, so the broker will deliver the message again.
+    }
+  }
+}

@@ -1,0 +1,117 @@
+import { once } from 'node:events';
+import { connect, type Channel, type ChannelModel, type ConfirmChannel } from 'amqplib';
+import { Loop } from '../concurrency/loop';
+import { within } from '../concurrency/time';
+import { SECOND } from '../config/duration';
+import { Trouble } from '../logging/trouble';
+import { describeError } from '../policy/classify';
+import { TargetDownError } from '../policy/errors';
+
+const CONNECT_TIMEOUT = 5 * SECOND;
+const RECONNECT_WAIT = 250;
+const URL_DEFAULTS = {
+  // The broker's 60 s would leave a frozen connection unnoticed for two minutes.
+  heartbeat: '10',
+  // The broker adds headers to a message that may already fill a frame, and sends it all the same.
+  maxFrameSize: String(2 ** 21),
+};
+
+/** One AMQP connection that is opened again whenever it is lost, on each URL in turn. */
+export class Connection {
+  /** Why the broker has stopped reading from this connection, during a memory or disk alarm. */
+  blockedBy: string | undefined;
+  private model: ChannelModel | undefined;
+  private tries = 0;
+  private firstTry: Promise<unknown> | undefined;
+  private readonly trouble: Trouble;
+  private readonly loop: Loop;
+
+  constructor(
+    private readonly urls: string[],
+    private readonly purpose: string,
+  ) {
+    this.trouble = new Trouble(`RabbitMQ (${purpose})`);
+    this.loop = new Loop(RECONNECT_WAIT, this.trouble, (stopped) => this.stayConnected(stopped));
+  }
+
+  /** Why there is no connection, if there is none. */
+  get problem(): string | undefined {
+    return this.model ? undefined : (this.trouble.current ?? 'not connected yet');
+  }
+
+  /** Resolves when the first try has ended, either way. */
+  async start(): Promise<void> {
+    this.loop.start();
+    await this.firstTry;
+  }
+
+  stop(): Promise<void> {
+    return this.loop.stop();
+  }
+
+  async channel(): Promise<Channel> {
+    return tolerateErrors(await this.current.createChannel());
+  }
+
+  async confirmChannel(): Promise<ConfirmChannel> {
+    return tolerateErrors(await this.current.createConfirmChannel());
+  }
+
+  private get current(): ChannelModel {
+    if (!this.model) throw new TargetDownError(`RabbitMQ: ${String(this.problem)}`);
+    return this.model;
+  }
+
+  private async stayConnected(stopped: AbortSignal): Promise<void> {
+    // amqplib only half-closes a socket, which a frozen peer would keep open.
+    const socket = new AbortController();
+    const finished = new AbortController();
+    const stop = once(stopped, 'abort', { signal: finished.signal }).catch(() => undefined);
+    try {
+      const opening = this.open(socket.signal);
+      this.firstTry ??= opening.catch(() => undefined);
+      const model = await Promise.race([opening, stop.then(() => undefined)]);
+      if (!model) return;
+      const lost = new Promise<unknown>((resolve) => model.once('close', resolve));
+      const reason = await Promise.race([lost, stop]);
+      if (!stopped.aborted) throw new Error(describeError(reason ?? 'closed by the broker'));
+      await within(SECOND, model.close());
+    } finally {
+      this.model = this.blockedBy = undefined;
+      finished.abort();
+      socket.abort();
+    }
+  }
+
+  private async open(signal: AbortSignal): Promise<ChannelModel> {
+    const url = new URL(this.urls[this.tries++ % this.urls.length] ?? '');
+    for (const [name, value] of Object.entries(URL_DEFAULTS)) {
+      if (!url.searchParams.has(name)) url.searchParams.set(name, value);
+    }
+    const socketOptions = {
+      signal,
+      noDelay: true,
+      timeout: CONNECT_TIMEOUT,
+      clientProperties: { connection_name: `dead-letter-channel (${this.purpose})` },
+    };
+    const model = await connect(url.href, socketOptions).catch((error: unknown) => {
+      throw explain(error, url);
+    });
+    tolerateErrors(model)
+      .on('blocked', (reason: string) => (this.blockedBy = reason))
+      .on('unblocked', () => (this.blockedBy = undefined));
+    this.trouble.clear();
+    return (this.model = model);
+  }
+}
+
+/** An `error` event with no listener ends the process. `close` follows each, and is acted on. */
+function tolerateErrors<Emitter extends NodeJS.EventEmitter>(emitter: Emitter): Emitter {
+  return emitter.on('error', () => undefined);
+}
+
+function explain(error: unknown, url: URL): unknown {
+  if (!describeError(error).includes('Expected ConnectionOpenOk')) return error;
+  const vhost = url.pathname.slice(1) || '/';
+  return new Error(`the vhost "${vhost}" does not exist, or the account may not use it`);
+}

@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { DEAD_LETTER_REASONS } from '../policy/failure';
+
+const time = z.iso.datetime().refine((text) => text >= '1970');
+
+export const attemptSchema = z.object({ at: time, error: z.string() });
+
+/** What has happened to a message so far. It travels with every copy, so no instance keeps state. */
+export const journeySchema = z.object({
+  queue: z.string(),
+  /** How it first arrived. */
+  exchange: z.string(),
+  routingKey: z.string(),
+  attempts: z.array(attemptSchema),
+  /** The evidence showed that it draws the failures that would otherwise be held. */
+  convicted: z.boolean().optional(),
+  /** A hold sent it to the tail. */
+  passedOver: z.boolean().optional(),
+  /** `digest` is of the body, as headers can be forwarded onto some other message. */
+  replay: z.object({ key: z.guid(), number: z.int32().positive(), digest: z.string() }).optional(),
+  /** Set on the way to the dead-letter queue. */
+  verdict: z.object({ reason: z.enum(DEAD_LETTER_REASONS), at: time }).optional(),
+});
+
+export type Attempt = z.infer<typeof attemptSchema>;
+export type Journey = z.infer<typeof journeySchema>;
+export type ReplayMark = NonNullable<Journey['replay']>;

@@ -1,0 +1,56 @@
+import { formatDuration } from '../config/duration';
+
+/** RabbitMQ 4 drops a message after 20 deliveries, and on 3.x "-1" drops it after one. */
+const NO_DELIVERY_LIMIT = 2 ** 31 - 1;
+
+export interface Address {
+  exchange: string;
+  routingKey: string;
+}
+
+/** Where a queue's dead letters are published, and the queue that they are collected from. */
+export interface ErrorRoute extends Address {
+  queue: string;
+}
+
+export interface QueueDeclaration {
+  name: string;
+  arguments: Record<string, string | number>;
+}
+
+/** Through the default exchange, so no other queue gets a copy. */
+export function addressOf(queue: string): Address {
+  return { exchange: '', routingKey: queue };
+}
+
+export function defaultErrorRoute(queue: string): ErrorRoute {
+  return { exchange: 'dlc.errors', routingKey: queue, queue: `${queue}.dead-letters` };
+}
+
+export function workQueue(name: string, errors: ErrorRoute): QueueDeclaration {
+  return { name, arguments: { ...QUORUM, ...deadLetteringTo(errors) } };
+}
+
+export function deadLetterQueue(name: string): QueueDeclaration {
+  return { name, arguments: QUORUM };
+}
+
+/** A TTL fires only at the head of a queue, so each length of wait has a queue of its own. */
+export function waitQueue(queue: string, wait: number): QueueDeclaration {
+  return {
+    name: `${queue}.wait.${formatDuration(wait)}`,
+    arguments: { ...QUORUM, ...deadLetteringTo(addressOf(queue)), 'x-message-ttl': wait },
+  };
+}
+
+const QUORUM = { 'x-queue-type': 'quorum', 'x-delivery-limit': NO_DELIVERY_LIMIT };
+
+/** The broker's dead-lettering can lose messages unless all four are set, on a quorum queue. */
+function deadLetteringTo({ exchange, routingKey }: Address): QueueDeclaration['arguments'] {
+  return {
+    'x-dead-letter-exchange': exchange,
+    'x-dead-letter-routing-key': routingKey,
+    'x-dead-letter-strategy': 'at-least-once',
+    'x-overflow': 'reject-publish',
+  };
+}

@@ -1,0 +1,151 @@
+import { randomUUID } from 'node:crypto';
+import type { Message as Raw } from 'amqplib';
+import { z } from 'zod';
+import type { Content } from '../content/encoding';
+import { storableText } from '../policy/failure';
+import { journeySchema, type Journey } from './journey';
+import type { Address } from './layout';
+import { fromPlain, splitProperties, toPlain, type Headers, type Properties } from './properties';
+import { NotPublishedError, type Outgoing, type Publisher } from './publisher';
+
+/** A message as its producer sent it, however many copies it has been through. */
+export interface Message {
+  /** The producer's id, or one given on receipt. */
+  id: string;
+  /** False if the id was made just now, and so would not survive a redelivery. */
+  idIsStored: boolean;
+  body: Buffer;
+  properties: Properties;
+  journey: Journey;
+}
+
+export function contentOfMessage({
+  body,
+  properties,
+}: Pick<Message, 'body' | 'properties'>): Content {
+  return { body, contentType: properties.contentType, contentEncoding: properties.contentEncoding };
+}
+
+const NOTE = 'x-dlc';
+/** The length of a note that was too large for a header, and stands before the body instead. */
+const NOTE_IN_BODY = 'x-dlc-note-bytes';
+const OWN_HEADER = /^x-dlc(-|$)/;
+
+const text = z.string().optional();
+const noteSchema = z.object({
+  journey: journeySchema,
+  /** The original's properties that the copy does not carry. */
+  withheld: z.looseObject({
+    contentType: text,
+    contentEncoding: text,
+    correlationId: text,
+    replyTo: text,
+    messageId: text,
+    headers: z.record(z.string(), z.unknown()).optional(),
+  }),
+});
+
+/** Reads a delivery. Except on a dead-letter queue, a journey counts only if it is about `queue`. */
+export function readMessage(raw: Raw, queue: string, isDeadLetterQueue = false): Message {
+  const properties = raw.properties as Properties;
+  const storedId = usableId(properties.messageId);
+  const { exchange, routingKey } = raw.fields;
+  const message: Message = {
+    id: storedId ?? randomUUID(),
+    idIsStored: storedId !== undefined,
+    body: raw.content,
+    properties,
+    journey: { queue, exchange, routingKey, attempts: [] },
+  };
+
+  const note = properties.headers && readNote(properties.headers, raw.content);
+  // A service that forwards headers hands us the journey of some other queue.
+  if (!note || !(isDeadLetterQueue || note.journey.queue === queue)) return message;
+
+  const { carried } = splitProperties(properties);
+  const withheld = fromPlain(note.withheld) as Properties;
+  // If the broker dead-lettered it, the broker's headers tell why. Otherwise they are about a wait.
+  const headers: unknown =
+    isDeadLetterQueue && !note.journey.verdict ? properties.headers : carried.headers;
+  message.body = raw.content.subarray(note.bytesInBody);
+  message.journey = note.journey;
+  message.properties = {
+    ...(carried as Properties),
+    ...withheld,
+    headers: { ...withheld.headers, ...withoutOwnHeaders(headers as Headers) },
+  };
+  return message;
+}
+
+/** amqplib decodes a binary id with loss, after which two different ids could look the same. */
+export function usableId(id: string | undefined): string | undefined {
+  return id && !id.includes('\uFFFD') ? id : undefined;
+}
+
+function readNote(
+  headers: Headers,
+  body: Buffer,
+): (z.infer<typeof noteSchema> & { bytesInBody: number }) | undefined {
+  const size = headers[NOTE_IN_BODY];
+  const bytesInBody = typeof size === 'number' && size > 0 ? size : 0;
+  const json = bytesInBody ? body.toString('utf8', 0, bytesInBody) : headers[NOTE];
+  if (typeof json !== 'string') return undefined;
+  try {
+    return { ...noteSchema.parse(JSON.parse(json)), bytesInBody };
+  } catch {
+    // Anyone can write a header. One that we did not write is the producer's own business.
+    return undefined;
+  }
+}
+
+function withoutOwnHeaders(headers: Headers): Headers {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !OWN_HEADER.test(name)));
+}
+
+/** What is needed to publish a copy. With no `id`, the copy has none. */
+export type Copyable = Pick<Message, 'body' | 'properties' | 'journey'> & {
+  id: string | undefined;
+};
+
+/** The same bytes and properties, with the journey in a header. */
+export function plainCopy({ id, body, properties, journey }: Copyable): Outgoing {
+  const { carried, withheld } = splitProperties(properties);
+  const headers = {
+    ...withoutOwnHeaders(carried.headers as Headers),
+    ...summaryHeaders(journey),
+    [NOTE]: JSON.stringify({ journey, withheld: toPlain(withheld) }),
+  };
+  return { body, options: { ...carried, messageId: id, headers } };
+}
+
+/** The broker accepts larger headers than we can send, so these travel in the body. */
+function packedCopy({ id, body, properties, journey }: Copyable): Outgoing {
+  const note = Buffer.from(JSON.stringify({ journey, withheld: toPlain(properties) }));
+  const headers = { ...summaryHeaders(journey), [NOTE_IN_BODY]: note.length };
+  return { body: Buffer.concat([note, body]), options: { messageId: id, headers } };
+}
+
+/** For people and other tools that look at the error exchange. */
+function summaryHeaders({ queue, attempts, verdict }: Journey): Headers {
+  if (!verdict) return {};
+  return {
+    'x-dlc-queue': queue,
+    'x-dlc-reason': verdict.reason,
+    'x-dlc-attempts': attempts.length,
+    'x-dlc-error': storableText(attempts.at(-1)?.error ?? '', 300),
+  };
+}
+
+/** Publishes a copy that `readMessage` turns back into the same message, whatever its headers. */
+export async function publishCopy(
+  publisher: Publisher,
+  address: Address,
+  message: Copyable,
+): Promise<void> {
+  try {
+    await publisher.publish(address, plainCopy(message));
+  } catch (error) {
+    if (!(error instanceof NotPublishedError && error.kind === 'unencodable')) throw error;
+    await publisher.publish(address, packedCopy(message));
+  }
+}

@@ -1,0 +1,103 @@
+import type { Channel } from 'amqplib';
+import { describeError } from '../policy/classify';
+import type { Connection } from './connection';
+import { deadLetterQueue, type ErrorRoute, type QueueDeclaration } from './layout';
+
+export const ACCESS_REFUSED = 403;
+export const NOT_FOUND = 404;
+const OTHER_ARGUMENTS = 406;
+
+/** A foreign queue has arguments that we did not choose, so it may drop what is returned to it. */
+export type Ownership = 'ours' | 'foreign';
+
+export function replyCodeOf(error: unknown): unknown {
+  return (error as { code?: unknown } | undefined)?.code;
+}
+
+/** Declares what is missing. What exists is used as it is, and is never deleted or changed. */
+export class Topology {
+  private readonly idle = new Set<Channel>();
+
+  constructor(private readonly connection: Connection) {}
+
+  async ensureQueue({ name, arguments: args }: QueueDeclaration): Promise<Ownership> {
+    try {
+      await this.run((channel) => channel.assertQueue(name, { durable: true, arguments: args }));
+      return 'ours';
+    } catch (error) {
+      const code = replyCodeOf(error);
+      if (code !== OTHER_ARGUMENTS && code !== ACCESS_REFUSED) throw error;
+      if (await this.inspect(name)) return 'foreign';
+      throw code === ACCESS_REFUSED ? missingRight(`the queue "${name}"`, error) : error;
+    }
+  }
+
+  async ensureExchange(name: string, type: 'direct' | 'fanout'): Promise<void> {
+    try {
+      await this.run((channel) => channel.assertExchange(name, type, { durable: true }));
+    } catch (error) {
+      if (replyCodeOf(error) === OTHER_ARGUMENTS) return;
+      if (replyCodeOf(error) !== ACCESS_REFUSED) throw error;
+      if (!(await this.hasExchange(name))) throw missingRight(`the exchange "${name}"`, error);
+    }
+  }
+
+  async ensureErrorRoute({ exchange, routingKey, queue }: ErrorRoute): Promise<void> {
+    await this.ensureExchange(exchange, 'direct');
+    await this.ensureQueue(deadLetterQueue(queue));
+    try {
+      await this.run((channel) => channel.bindQueue(queue, exchange, routingKey));
+    } catch (error) {
+      // An administrator may have bound it for us. If not, the publish comes back as unroutable.
+      if (replyCodeOf(error) !== ACCESS_REFUSED) throw error;
+    }
+  }
+
+  /** Nothing if there is no such queue. `ready` leaves out unacked messages. */
+  async inspect(name: string): Promise<{ ready: number; consumers: number } | undefined> {
+    const queue = await this.lookUp((channel) => channel.checkQueue(name));
+    return queue && { ready: queue.messageCount, consumers: queue.consumerCount };
+  }
+
+  async hasExchange(name: string): Promise<boolean> {
+    return (await this.lookUp((channel) => channel.checkExchange(name))) !== undefined;
+  }
+
+  /** Any refusal closes the channel it came on, so each call has a channel to itself. */
+  async run<Value>(call: (channel: Channel) => Promise<Value>): Promise<Value> {
+    const [reused] = this.idle;
+    if (reused) this.idle.delete(reused);
+    const channel = reused ?? (await this.openChannel());
+    const value = await call(channel);
+    this.idle.add(channel);
+    return value;
+  }
+
+  private async lookUp<Value>(
+    call: (channel: Channel) => Promise<Value>,
+  ): Promise<Value | undefined> {
+    try {
+      return await this.run(call);
+    } catch (error) {
+      if (replyCodeOf(error) === NOT_FOUND) return undefined;
+      throw error;
+    }
+  }
+
+  private async openChannel(): Promise<Channel> {
+    const channel = await this.connection.channel();
+    // Deferred, as a channel can close between the answer to a call and its return to the pool.
+    return channel.once('close', () => {
+      this.idle.delete(channel);
+      setImmediate(() => this.idle.delete(channel));
+    });
+  }
+}
+
+function missingRight(thing: string, refusal: unknown): Error {
+  const brokerSays = /ACCESS_REFUSED - (.*)"/.exec(describeError(refusal))?.[1] ?? 'access refused';
+  return new Error(
+    `${thing} does not exist, and the account may not declare it (${brokerSays}). ` +
+      'Create it, or grant "configure" and "read" on it and "write" on its dead-letter exchange',
+  );
+}

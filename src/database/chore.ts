@@ -1,0 +1,38 @@
+import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
+import { Loop } from '../concurrency/loop';
+import { within } from '../concurrency/time';
+import { SECOND } from '../config/duration';
+import { Trouble } from '../logging/trouble';
+import type { Database } from './database';
+
+/** Background work on the database, which every instance does for as long as it runs. */
+export abstract class Chore implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly loop: Loop;
+
+  constructor(
+    name: string,
+    interval: number,
+    protected readonly database: Database,
+  ) {
+    this.loop = new Loop(interval, new Trouble(name), async () => {
+      if (!database.isOpen) return Math.min(interval, SECOND / 4);
+      const next = await this.step();
+      return typeof next === 'number' ? Math.min(next, interval) : next ? 0 : interval;
+    });
+  }
+
+  /** Does a bounded piece of the work. Says whether there is more, or in how many milliseconds. */
+  protected abstract step(): Promise<boolean | number>;
+
+  onApplicationBootstrap(): void {
+    this.loop.start();
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    await within(SECOND, this.loop.stop()).catch(() => undefined);
+  }
+
+  wake(): void {
+    this.loop.wake();
+  }
+}

@@ -1,0 +1,15 @@
+/** Turns rows into the parallel arrays that `unnest` takes, so a batch is a single statement. */
+export function columnsOf<Row>(rows: Row[], ...cells: ((row: Row) => unknown)[]): unknown[][] {
+  return cells.map((cell) => rows.map(cell));
+}
+
+/**
+ * Many bodies as one binary parameter, to be cut apart with `substring(bytes FROM start FOR size)`.
+ * A `bytea[]` would travel as hex text, at several times the memory.
+ */
+export function joinBodies(bodies: Buffer[]): [bytes: Buffer, starts: number[], sizes: number[]] {
+  const sizes = bodies.map(({ length }) => length);
+  let next = 1;
+  const starts = sizes.map((size) => (next += size) - size);
+  return [Buffer.concat(bodies), starts, sizes];
+}

@@ -1,0 +1,4 @@
+import { CreateDeadLetters1798761600002 } from './create-dead-letters';
+import { CreateReceipts1798761600001 } from './create-receipts';
+
+export const migrations = [CreateReceipts1798761600001, CreateDeadLetters1798761600002];
