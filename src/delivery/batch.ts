@@ -1,0 +1,40 @@
+import type { Message } from '../broker/message';
+import type { Delivery } from './delivery';
+
+/** What a handler is given: messages of one queue, all from one channel. */
+export interface Batch {
+  queue: string;
+  messages: Message[];
+  /** Fires when the channel is lost. The messages will come again, so their work should stop. */
+  abandoned: AbortSignal;
+}
+
+/** What a handler answers for each message: nothing if it is delivered. A throw counts for all. */
+export type Outcome = Error | undefined;
+
+/** A handler with its interceptors around it. Only `RetryInterceptor` uses the deliveries. */
+export type Pipeline = (batch: Batch, deliveries: Delivery[]) => Promise<unknown>;
+
+/** Prepares each item by itself, and writes together those that could be prepared. */
+export async function prepareThenWrite<Item, Prepared>(
+  items: Item[],
+  prepare: (item: Item) => Prepared,
+  write: (prepared: Prepared[]) => Promise<Outcome[]>,
+): Promise<Outcome[]> {
+  const prepared: Prepared[] = [];
+  const refusals = items.map((item): Outcome => {
+    try {
+      prepared.push(prepare(item));
+      return undefined;
+    } catch (error) {
+      return error as Error;
+    }
+  });
+  if (prepared.length === 0) return refusals;
+
+  const written = await write(prepared).catch((error: unknown) =>
+    prepared.map(() => error as Error),
+  );
+  let next = 0;
+  return refusals.map((refusal) => refusal ?? written[next++]);
+}

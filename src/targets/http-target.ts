@@ -1,0 +1,133 @@
+import { EventEmitter } from 'node:events';
+import { Pool, type Dispatcher } from 'undici';
+import type { Message } from '../broker/message';
+import { formatDuration, SECOND } from '../config/duration';
+import type { HttpTargetConfig } from '../config/schema';
+import { encodingOf } from '../content/encoding';
+import { messageKey } from '../content/message-key';
+import type { Outcome } from '../delivery/batch';
+import { classify } from '../policy/classify';
+import { BadMessageError, TargetDownError } from '../policy/errors';
+import { errorOfAnswer, parseRetryAfter } from '../policy/http-status';
+
+const EXCERPT_BYTES = 1500;
+/** Reading an answer to its end keeps the connection. Past this, a new connection is cheaper. */
+const MAX_ANSWER_BYTES = 64 * 1024;
+const MAX_CONNECT_TIMEOUT = 5 * SECOND;
+const HEADER_TEXT = /^[\t\x20-\x7e]*$/;
+
+/** Posts messages to one URL. It follows no redirect: a login page would answer 200. */
+export class HttpTarget {
+  private readonly pool: Pool;
+  private readonly path: string;
+  private readonly fixedHeaders: Record<string, string>;
+
+  constructor(private readonly config: HttpTargetConfig) {
+    const { origin, pathname, search } = new URL(config.url);
+    this.path = pathname + search;
+    this.fixedHeaders = Object.fromEntries(
+      Object.entries(config.headers).map(([name, value]) => [name.toLowerCase(), value]),
+    );
+    this.pool = new Pool(origin, {
+      connectTimeout: Math.min(config.timeout / 2, MAX_CONNECT_TIMEOUT),
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    });
+  }
+
+  async post(message: Message, abandoned: AbortSignal): Promise<Outcome> {
+    const headers = this.headersFor(message);
+    // undici takes a plain emitter, which costs far less than an AbortController for each request.
+    const signal = new EventEmitter();
+    let timeout: Error | undefined;
+    const abort = (): void => void signal.emit('abort');
+    const timer = setTimeout(() => {
+      timeout = new TargetDownError(`No answer within ${formatDuration(this.config.timeout)}`, {
+        mayBeMessage: true,
+      });
+      abort();
+    }, this.config.timeout);
+    abandoned.addEventListener('abort', abort);
+
+    try {
+      const answer = await this.pool.request({
+        method: 'POST',
+        path: this.path,
+        headers,
+        body: message.body,
+        signal,
+      });
+      const retryAfter = answer.headers['retry-after'];
+      return errorOfAnswer(
+        {
+          status: answer.statusCode,
+          excerpt: await excerptOf(answer.body),
+          retryAfter:
+            retryAfter === undefined ? undefined : parseRetryAfter(String(retryAfter), Date.now()),
+        },
+        this.config.statuses[answer.statusCode],
+      );
+    } catch (error) {
+      return timeout ?? asOutage(error as Error);
+    } finally {
+      clearTimeout(timer);
+      abandoned.removeEventListener('abort', abort);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.pool.destroy();
+  }
+
+  private headersFor({ id, properties, journey }: Message): Record<string, string> {
+    const headers: Record<string, string> = {
+      'idempotency-key': messageKey(id),
+      'x-dlc-attempt': String(journey.attempts.length + 1),
+    };
+    const { compression, charset } = encodingOf({ contentEncoding: properties.contentEncoding });
+    if (compression) headers['content-encoding'] = compression;
+
+    let { contentType } = properties;
+    // HTTP has no place for a charset but the content type.
+    if (charset && !/^utf-?8$/.test(charset) && !/charset/i.test(contentType ?? '')) {
+      contentType = `${contentType || 'text/plain'}; charset=${charset}`;
+    }
+    if (contentType) {
+      if (!HEADER_TEXT.test(contentType))
+        throw new BadMessageError('The content type holds characters that HTTP does not allow');
+      headers['content-type'] = contentType;
+    }
+
+    for (const name of ['traceparent', 'tracestate']) {
+      const value = properties.headers?.[name];
+      // .NET and Go clients send header text as bytes.
+      const text = Buffer.isBuffer(value) ? value.toString() : value;
+      if (typeof text === 'string' && text.length <= 512 && HEADER_TEXT.test(text))
+        headers[name] = text;
+    }
+    return Object.assign(headers, this.fixedHeaders);
+  }
+}
+
+/** The status has arrived, and it stands even if the rest of the answer does not. */
+function excerptOf(body: Dispatcher.ResponseData['body']): Promise<string> {
+  return new Promise((resolve) => {
+    const start: Buffer[] = [];
+    let bytes = 0;
+    body
+      .on('data', (chunk: Buffer) => {
+        if (bytes < EXCERPT_BYTES) start.push(chunk);
+        bytes += chunk.length;
+        if (bytes > MAX_ANSWER_BYTES) body.destroy();
+      })
+      .on('error', () => undefined)
+      .on('close', () => resolve(Buffer.concat(start).toString('utf8', 0, EXCERPT_BYTES).trim()));
+  });
+}
+
+/** Whatever kept the target from giving a status, such as garbled HTTP, is the target's doing. */
+function asOutage(error: Error): Error {
+  return classify(error).fault === 'target'
+    ? error
+    : new TargetDownError(error.message, { mayBeMessage: true });
+}

@@ -1,0 +1,6 @@
+import { Module } from '@nestjs/common';
+import { ReceiptExpiry } from './receipt-expiry';
+import { TargetsSubscriber } from './targets.subscriber';
+
+@Module({ providers: [TargetsSubscriber, ReceiptExpiry] })
+export class TargetsModule {}
