@@ -1,0 +1,85 @@
+import { createHash, hash } from 'node:crypto';
+import type { Attempt } from '../broker/journey';
+import type { Message } from '../broker/message';
+import { causeOf, type Cause } from '../policy/cause';
+import { storableText, type DeadLetterReason } from '../policy/failure';
+import { readFailureHeaders } from './failure-headers';
+
+export interface Origin {
+  /** How it reached the queue that it failed on, where that is known. */
+  exchange?: string;
+  routingKey?: string;
+  collectedFrom: string;
+}
+
+/** A message from a dead-letter queue, made fit to store whatever it holds. */
+export interface Arrival {
+  /** The same for the same message, so that collecting it twice stores it once. */
+  key: string;
+  /** Which replay of the dead letter this is, if it is one. */
+  replay: number | undefined;
+  queue: string | null;
+  origin: Origin;
+  cause: Cause;
+  error: string;
+  attempts: Attempt[];
+  failedAt: string;
+  message: Message;
+}
+
+export function digestOf(body: Buffer): string {
+  return hash('sha256', body, 'base64url').slice(0, 16);
+}
+
+export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?: string): Arrival {
+  const { journey, body } = message;
+  const replay = journey.replay?.digest === digestOf(body) ? journey.replay : undefined;
+  const account = ownAccount(message) ?? foreignAccount(message, collectedFrom);
+  const named = account.queue || (replay && journey.queue) || defaultQueue;
+  // A header can hold anything, and the name of a queue cannot.
+  const queue = named && Buffer.byteLength(named) <= 255 ? storableText(named) : null;
+  const attempts = account.attempts.map(({ at, error }) => ({ at, error: storableText(error) }));
+  const error = attempts.at(-1)?.error ?? '';
+  return {
+    key: replay && journey.queue === queue ? replay.key : keyOf(queue ?? collectedFrom, message),
+    replay: journey.queue === queue ? replay?.number : undefined,
+    queue,
+    origin: { exchange: account.exchange, routingKey: account.routingKey, collectedFrom },
+    cause: causeOf(queue, account.reason, error),
+    error,
+    attempts,
+    failedAt: account.at,
+    message,
+  };
+}
+
+interface Account {
+  queue?: string;
+  exchange?: string;
+  routingKey?: string;
+  reason: DeadLetterReason;
+  attempts: Attempt[];
+  at: string;
+}
+
+function ownAccount({ journey }: Message): Account | undefined {
+  return journey.verdict && { ...journey, ...journey.verdict };
+}
+
+function foreignAccount({ properties, journey }: Message, collectedFrom: string): Account {
+  const failure = readFailureHeaders(properties.headers ?? {}, collectedFrom);
+  const now = new Date();
+  const isPlausible = failure.at && failure.at.getTime() > 0 && failure.at <= now;
+  const at = ((isPlausible && failure.at) || now).toISOString();
+  const earlier = journey.queue === failure.queue ? journey.attempts : [];
+  return { ...failure, at, attempts: [...earlier, { at, error: failure.error }] };
+}
+
+/** A message that had no id was given a random one, so two such with equal bodies stay two. */
+function keyOf(queue: string, { id, body }: Message): string {
+  const hex = createHash('sha256')
+    .update(JSON.stringify([queue, id]))
+    .update(body)
+    .digest('hex');
+  return hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5');
+}

@@ -1,0 +1,121 @@
+import { columnsOf, joinBodies } from '../database/columns';
+import type { Sql } from '../database/database';
+import { loadOriginals, type Original } from './originals';
+
+/** How long the instance that marked a replay has to get it confirmed, before any other may try. */
+const RESEND_AFTER = '10 seconds';
+
+/** One sending of a dead letter. */
+export interface Replay {
+  original: Original;
+  number: number;
+  destination: string;
+  /** In place of the original's. UTF-8 and not compressed. */
+  body?: Buffer;
+  messageId?: string;
+}
+
+/** Marks replays before they are published. Of two people who replay at once, one gets each. */
+export async function markReplays(sql: Sql, replays: Replay[]): Promise<Replay[]> {
+  const marked = await sql.query<{ id: string }>(
+    `WITH wanted AS (
+       SELECT * FROM unnest($3::int[], $4::int[], $5::bigint[], $6::int[], $7::text[], $8::text[], $9::boolean[])
+         AS input(start, size, id, number, destination, message_id, is_edited)
+     ), marked AS (
+       UPDATE dlc.dead_letters letter
+       SET status = 'replayed', replays = wanted.number, changed_at = now(), note = NULL
+       FROM wanted WHERE letter.id = wanted.id AND status = 'open' AND replays = wanted.number - 1
+       RETURNING wanted.*
+     )
+     INSERT INTO dlc.replays (dead_letter_id, number, resend_at, destination, message_id, body)
+     SELECT id, number, now() + $1::interval, destination, message_id,
+            CASE WHEN is_edited THEN substring($2::bytea FROM start FOR size) END
+     FROM marked RETURNING dead_letter_id AS id`,
+    [
+      RESEND_AFTER,
+      ...joinBodies(replays.map(({ body }) => body ?? Buffer.alloc(0))),
+      ...columnsOf(
+        replays,
+        ({ original }) => original.id,
+        ({ number }) => number,
+        ({ destination }) => destination,
+        ({ messageId }) => messageId,
+        ({ body }) => body !== undefined,
+      ),
+    ],
+  );
+  const ids = new Set(marked.map(({ id }) => id));
+  return replays.filter(({ original }) => ids.has(original.id));
+}
+
+export async function recordConfirmed(sql: Sql, replays: Replay[]): Promise<void> {
+  await sql.query(
+    `UPDATE dlc.replays SET resend_at = NULL
+     FROM unnest($1::bigint[], $2::int[]) AS sent(id, number)
+     WHERE dead_letter_id = sent.id AND replays.number = sent.number AND resend_at IS NOT NULL`,
+    columnsOf(
+      replays,
+      ({ original }) => original.id,
+      ({ number }) => number,
+    ),
+  );
+}
+
+/** The broker would not take these, so they are open again, with the reason. */
+export async function recordRefused(
+  sql: Sql,
+  refusals: { replay: Replay; why: string }[],
+): Promise<void> {
+  await sql.query(
+    `WITH refused AS (
+       UPDATE dlc.replays SET resend_at = NULL, outcome = 'refused'
+       FROM unnest($1::bigint[], $2::int[], $3::text[]) AS refusal(id, number, why)
+       WHERE dead_letter_id = refusal.id AND replays.number = refusal.number AND outcome IS NULL
+       RETURNING refusal.*
+     )
+     UPDATE dlc.dead_letters letter SET status = 'open', changed_at = now(), note = why
+     FROM refused WHERE letter.id = refused.id AND replays = refused.number AND status = 'replayed'`,
+    columnsOf(
+      refusals,
+      ({ replay }) => replay.original.id,
+      ({ replay }) => replay.number,
+      ({ why }) => why,
+    ),
+  );
+}
+
+/** Takes over replays that were marked and never confirmed. */
+export async function claimUnconfirmed(sql: Sql, limit: number): Promise<Replay[]> {
+  const rows = await sql.query<{
+    id: string;
+    number: number;
+    destination: string;
+    messageId: string | null;
+    body: Buffer | null;
+  }>(
+    `UPDATE dlc.replays SET resend_at = now() + $1::interval
+     WHERE (dead_letter_id, number) IN (
+       SELECT dead_letter_id, number FROM dlc.replays WHERE resend_at < now()
+       ORDER BY resend_at LIMIT $2 FOR UPDATE SKIP LOCKED
+     )
+     RETURNING dead_letter_id AS id, number, destination, message_id AS "messageId", body`,
+    [RESEND_AFTER, limit],
+  );
+  if (rows.length === 0) return [];
+  const originals = await loadOriginals(
+    sql,
+    rows.map(({ id }) => id),
+  );
+  return rows.flatMap(({ id, number, destination, messageId, body }) => {
+    const original = originals.find((candidate) => candidate.id === id);
+    return original
+      ? {
+          original,
+          number,
+          destination,
+          messageId: messageId ?? undefined,
+          body: body ?? undefined,
+        }
+      : [];
+  });
+}

@@ -1,0 +1,54 @@
+import { Injectable } from '@nestjs/common';
+import { HealthIndicatorService, type HealthIndicatorResult } from '@nestjs/terminus';
+import { Broker } from '../broker/broker';
+import { Shared } from '../concurrency/shared';
+import { within } from '../concurrency/time';
+import { Database } from '../database/database';
+import { describeError } from '../policy/classify';
+import { Depths, PROBE_TIMEOUT } from './depths';
+
+/** A Terminus indicator. Holds and dead letters are the service doing its job, and leave it up. */
+@Injectable()
+export class ChannelHealth {
+  private readonly databaseProbe = new Shared(() => this.database.checkWritable());
+  private readonly brokerProbe = new Shared(() => this.broker.topology.hasExchange('amq.direct'));
+
+  constructor(
+    private readonly indicators: HealthIndicatorService,
+    private readonly broker: Broker,
+    private readonly database: Database,
+    private readonly depths: Depths,
+  ) {}
+
+  /** For `HealthCheckService.check`. They report as `broker`, `database` and `queues`. */
+  get checks(): (() => Promise<HealthIndicatorResult>)[] {
+    return [() => this.checkBroker(), () => this.checkDatabase(), () => this.checkQueues()];
+  }
+
+  private async checkBroker(): Promise<HealthIndicatorResult> {
+    const indicator = this.indicators.check('broker');
+    const message = this.broker.problem ?? (await problemWith(this.brokerProbe));
+    return message ? indicator.down({ message }) : indicator.up({ alarm: this.broker.alarm });
+  }
+
+  private async checkDatabase(): Promise<HealthIndicatorResult> {
+    const indicator = this.indicators.check('database');
+    const message = await problemWith(this.databaseProbe);
+    return message ? indicator.down({ message }) : indicator.up();
+  }
+
+  private async checkQueues(): Promise<HealthIndicatorResult> {
+    const indicator = this.indicators.check('queues');
+    const { depths, collectors } = await this.depths.read();
+    const lacksConsumer = Object.values({ ...depths, ...collectors }).some(
+      ({ state }) => state === 'disconnected',
+    );
+    return lacksConsumer
+      ? indicator.down({ depths, collectors })
+      : indicator.up({ depths, collectors });
+  }
+}
+
+function problemWith(probe: Shared<unknown>): Promise<string | undefined> {
+  return within(PROBE_TIMEOUT, probe.get()).then(() => undefined, describeError);
+}

@@ -1,0 +1,57 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { BadRequestException, createParamDecorator, type ExecutionContext } from '@nestjs/common';
+import type { z } from 'zod';
+import { describeMistake, mistakesOf, plainWording } from '../config/config-error';
+import type { Content } from '../content/encoding';
+import { parseNativeJson } from '../content/json';
+import { textOf } from '../content/text';
+
+/** Room for a 10 MB message, escaped as JSON or in base64. */
+export const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
+
+/** What Fastify's and Express's requests have in common. */
+export interface Request {
+  method: string;
+  headers: IncomingHttpHeaders;
+  query: unknown;
+  body: unknown;
+}
+
+export function requestOf(context: ExecutionContext): Request {
+  return context.switchToHttp().getRequest<Request>();
+}
+
+export function contentOf({ body, headers }: Request): Content {
+  return {
+    body: Buffer.isBuffer(body) ? body : Buffer.alloc(0),
+    contentType: headers['content-type'],
+    contentEncoding: headers['content-encoding'],
+  };
+}
+
+export function validate<Output>(schema: z.ZodType<Output>, input: unknown): Output {
+  const result = schema.safeParse(input, plainWording);
+  if (result.success) return result.data;
+  throw new BadRequestException(
+    mistakesOf(result.error).slice(0, 10).map(describeMistake).join('; '),
+  );
+}
+
+/** The service leaves bodies as bytes. A host application has parsed them already. */
+function jsonOf(request: Request): unknown {
+  if (!Buffer.isBuffer(request.body)) return request.body ?? {};
+  if (request.body.length === 0) return {};
+  return parseNativeJson(textOf(contentOf(request), MAX_REQUEST_BYTES));
+}
+
+export function ValidBody(schema: z.ZodType): ParameterDecorator {
+  return createParamDecorator((_: unknown, context) =>
+    validate(schema, jsonOf(requestOf(context))),
+  )();
+}
+
+export function ValidQuery(schema: z.ZodType): ParameterDecorator {
+  return createParamDecorator((_: unknown, context) =>
+    validate(schema, { ...(requestOf(context).query as object) }),
+  )();
+}
