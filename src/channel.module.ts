@@ -1,0 +1,40 @@
+import { Module, type DynamicModule } from '@nestjs/common';
+import { Broker } from './broker/broker';
+import { Settings } from './config/settings';
+import type { Tables } from './database/data-source';
+import { Database } from './database/database';
+import { DeadLettersController } from './dead-letters/dead-letters.controller';
+import { DeadLettersModule } from './dead-letters/dead-letters.module';
+import { ResolvedReplays } from './dead-letters/resolved-replays';
+import { DeliveryModule } from './delivery/delivery.module';
+import { ReplayOutcomes } from './delivery/exits';
+import { HealthModule } from './health/health.module';
+import { QueuesController } from './queues/queues.controller';
+import { TargetsModule } from './targets/targets.module';
+
+/** For the API and the chores. Each configured queue adds what its two batches need. */
+const BASE_POOL_SIZE = 14;
+
+/** Everything but sales: the servers, the delivery path, dead letters and their API. */
+@Module({})
+export class ChannelModule {
+  static register(settings: Settings, tables: Tables): DynamicModule {
+    const poolSize = BASE_POOL_SIZE + 2 * Object.keys(settings.config.queues).length;
+    return {
+      module: ChannelModule,
+      global: true,
+      imports: [DeliveryModule, TargetsModule, DeadLettersModule, HealthModule],
+      controllers: [DeadLettersController, QueuesController],
+      providers: [
+        { provide: Settings, useValue: settings },
+        { provide: Broker, useFactory: () => new Broker(settings.amqpUrls) },
+        {
+          provide: Database,
+          useFactory: () => new Database(settings.databaseUrl, tables, poolSize),
+        },
+        { provide: ReplayOutcomes, useClass: ResolvedReplays },
+      ],
+      exports: [Settings, Broker, Database, ReplayOutcomes, HealthModule],
+    };
+  }
+}

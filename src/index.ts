@@ -1,0 +1,1 @@
+export { BadMessageError, TargetDownError } from './policy/errors';

@@ -1,0 +1,7 @@
+#!/usr/bin/env node
+import { runCli } from './cli/program';
+
+// Loaded on demand, so that the other commands do not wait for Nest and TypeORM.
+void runCli(process.argv, {
+  serve: async () => (await import('./serve.js')).serve(process.env),
+});

@@ -1,0 +1,22 @@
+import type { ErrorRoute } from '../broker/layout';
+import { DATABASE_LIMITS, oneAtATime, type QueueDefaults } from '../delivery/queue-plan';
+
+const errors: ErrorRoute = {
+  exchange: 'salesErrorEx',
+  routingKey: 'dead',
+  queue: 'sales-dead-letter-queue',
+};
+
+export const SALES_EVENTS: QueueDefaults = {
+  queue: 'sales-event-queue',
+  errors,
+  limits: DATABASE_LIMITS,
+};
+
+export const SALES_REQUESTS: QueueDefaults = {
+  queue: 'sales-rpc-queue',
+  errors,
+  limits: oneAtATime(64),
+  // Declared just as a stock ClientProxy declares it, so that callers need no options.
+  declaration: { name: 'sales-rpc-queue', arguments: {} },
+};

@@ -1,0 +1,67 @@
+import 'reflect-metadata';
+import type { AddressInfo } from 'node:net';
+import { Logger } from '@nestjs/common';
+import { isLoopback } from './access/loopback';
+import { createApp } from './app.module';
+import { banner } from './banner';
+import { within } from './concurrency/time';
+import { ConfigError } from './config/config-error';
+import { loadConfig } from './config/config-file';
+import { SECOND } from './config/duration';
+import { readEnvironment, type Environment } from './config/environment';
+import type { Config } from './config/schema';
+import { startMissingServers, type Servers } from './local-servers';
+import { PinoLogger } from './logging/pino-logger';
+
+/** After the drain, for closing connections. */
+const CLOSING_TIME = 2 * SECOND;
+
+/** Runs the service until SIGTERM or SIGINT, and then ends the process. */
+export async function serve(env: NodeJS.ProcessEnv): Promise<never> {
+  const environment = readEnvironment(env);
+  const config = loadConfig(environment.DLC_CONFIG, env);
+  const { HOST, DLC_TOKEN } = environment;
+  if (!isLoopback(HOST) && !DLC_TOKEN && config.access.tokens.length === 0) {
+    throw new ConfigError(`HOST=${HOST} can be reached from other machines, so set DLC_TOKEN`);
+  }
+  Logger.overrideLogger(new PinoLogger(environment.DLC_LOG_LEVEL));
+
+  const servers = await startMissingServers({
+    amqpUrl: environment.AMQP_URL?.join(','),
+    databaseUrl: environment.DATABASE_URL,
+    dir: environment.DLC_DATA_DIR,
+    report: (line) => console.log(line),
+  });
+  try {
+    await run(environment, config, servers);
+  } finally {
+    await servers.stop();
+  }
+  // Work that overran the deadline may still hold a socket open. Its messages are back in the queue.
+  process.exit(0);
+}
+
+async function run(environment: Environment, config: Config, servers: Servers): Promise<void> {
+  const { HOST, PORT, AMQP_URL, DLC_TOKEN } = environment;
+  // npm and the terminal both pass a Ctrl-C on, so a second signal must not cut the drain short.
+  const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+  const amqpUrls = AMQP_URL ?? [servers.amqpUrl];
+  const app = await createApp({
+    amqpUrls,
+    databaseUrl: servers.databaseUrl,
+    token: DLC_TOKEN,
+    config,
+  });
+  try {
+    await app.listen(PORT, HOST).catch((error: unknown) => {
+      if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw error;
+      throw new ConfigError(`Port ${PORT} is taken. Stop what uses it, or set PORT`);
+    });
+    const { port } = app.getHttpServer().address() as AddressInfo;
+    console.log(banner({ host: HOST, port, amqpUrls, servers, config }));
+    await signalled;
+    new Logger().log('Stopping: finishing the messages in flight');
+  } finally {
+    await within(config.shutdownTimeout + CLOSING_TIME, app.close()).catch(() => undefined);
+  }
+}
