@@ -1,0 +1,75 @@
+import type { Service } from '../support/service';
+import { sale, Stage } from '../support/stage';
+
+let stage: Stage;
+let service: Service;
+beforeAll(async () => (stage = await Stage.create()));
+afterAll(() => stage.close());
+
+describe('on loopback with no token', () => {
+  beforeAll(async () => (service = await stage.start()));
+
+  it.each([
+    { origin: 'https://shop.example' },
+    { origin: 'http://127.0.0.1:1' },
+    { origin: 'null' },
+    { host: 'rebound.example:8081' },
+    { host: '127.0.0.1.example' },
+    { 'sec-fetch-site': 'cross-site' },
+  ])('a request with %j is refused', async (headers) => {
+    expect((await service.post('/db-service', sale('forged'), headers)).status).toBe(403);
+    expect((await service.call('GET', '/api/dead-letters', { headers })).status).toBe(403);
+    await stage.rows(0, 'forged');
+  });
+
+  it("the service's own pages may call it", async () => {
+    const headers = { origin: service.url, 'sec-fetch-site': 'same-origin' };
+    expect((await service.post('/db-service', sale('own'), headers)).status).toBe(200);
+  });
+});
+
+describe('with tokens', () => {
+  beforeAll(async () => {
+    const tokens = ['client', 'viewer'].map((role) => ({
+      name: `a ${role}`,
+      role,
+      token: `\${PREFIX}-${role}`,
+    }));
+    service = await stage.start(
+      { access: { tokens } },
+      { DLC_TOKEN: 'secret-operator', PREFIX: 'secret' },
+    );
+  });
+
+  it.each([
+    ['GET', '/health', { none: 200, wrong: 200, client: 200, viewer: 200, operator: 200 }],
+    ['POST', '/db-service', { none: 401, wrong: 401, client: 400, viewer: 403, operator: 400 }],
+    [
+      'GET',
+      '/api/dead-letters',
+      { none: 401, wrong: 401, client: 403, viewer: 200, operator: 200 },
+    ],
+    [
+      'POST',
+      '/api/dead-letters/1/replay',
+      { none: 401, wrong: 401, client: 403, viewer: 403, operator: 404 },
+    ],
+  ])('%s %s answers each role as it should', async (method, path, expected) => {
+    const statuses: Record<string, number> = {};
+    for (const who of Object.keys(expected)) {
+      const authorization = who === 'none' ? undefined : `Bearer secret-${who}`;
+      statuses[who] = (await service.call(method, path, { headers: { authorization } })).status;
+    }
+    expect(statuses).toEqual(expected);
+  });
+
+  it('no token or password is in the output', () => {
+    for (const secret of [
+      'secret-',
+      new URL(stage.amqpUrl).password,
+      new URL(stage.databaseUrl).password,
+    ]) {
+      expect(service.output).not.toContain(secret);
+    }
+  });
+});

@@ -1,0 +1,126 @@
+import { execFile } from 'node:child_process';
+import type { ServerResponse } from 'node:http';
+import { promisify } from 'node:util';
+import { eventually } from '../support/eventually';
+import { ROOT } from '../support/service';
+import { range, sale, SALES, Stage } from '../support/stage';
+
+let stage: Stage;
+beforeEach(async () => (stage = await Stage.create()));
+afterEach(() => stage.close());
+
+it('stores exactly 1,000 sales across a SIGTERM and a SIGKILL', async () => {
+  let service = await stage.start();
+  // Slows the inserts, so that each signal finds some in flight.
+  await stage.sql(`
+    CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.001); RETURN NEW; END $$;
+    CREATE TRIGGER dawdle BEFORE INSERT ON sales FOR EACH ROW EXECUTE FUNCTION dawdle()`);
+
+  for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+    await stage.publishSales(500, signal);
+    expect(await service.stop(signal)).toBe(signal === 'SIGTERM' ? 0 : null);
+    service = await stage.start();
+  }
+
+  await service.drained();
+  expect(new Set((await stage.rows(1000)).map(({ itemname }) => itemname)).size).toBe(1000);
+  await service.deadLetters(0);
+});
+
+it('finishes what is in flight on SIGTERM, and hands back what outlasts the deadline', async () => {
+  const target = await stage.dataService();
+  const service = await stage.start({
+    shutdownTimeout: '2s',
+    queues: { [SALES]: target.queue({ timeout: '5m' }) },
+  });
+  const inFlight: ServerResponse[] = [];
+  target.rule = (_, response) => void inFlight.push(response);
+  await stage.publishSales(5);
+  await eventually(() => expect(inFlight).toHaveLength(5));
+
+  const exited = service.stop();
+  await eventually(() => expect(service.output).toContain('Stopping'));
+  for (const response of inFlight.slice(1)) response.end();
+
+  expect(await exited).toBe(0);
+  await eventually(async () => expect(await stage.ready(SALES)).toBe(1));
+});
+
+it('shares a first start, and a backlog full of repeats, with another instance', async () => {
+  const services = await Promise.all([stage.start(), stage.start()]);
+  await Promise.all(range(3).map(() => stage.publishSales(700)));
+
+  for (const service of services) await service.drained();
+  await stage.rows(700);
+  await services[0].deadLetters(0);
+  expect(services.map(({ output }) => output).join()).not.toMatch(/"warn"|"error"/);
+});
+
+it('gets through a backlog of large messages with few of them in memory', async () => {
+  const target = await stage.dataService();
+  const service = await stage.start({ queues: { [SALES]: target.queue() } });
+  target.rule = () => 503;
+  await stage.publishSales(5, 'small');
+  await service.depthsBecome({ unacked: 5 });
+  for (const index of range(12))
+    await stage.publish(Buffer.alloc(8_000_000), { messageId: `large-${index}` });
+
+  await service.depthsBecome({ unacked: 9, ready: 8 });
+  target.rule = () => 200;
+  await service.drained();
+  expect(new Set(target.delivered).size).toBe(17);
+});
+
+describe('beside an existing sales table', () => {
+  it.each([
+    'itemName varchar(20), price varchar(20)',
+    'id serial PRIMARY KEY, "itemName" varchar NOT NULL, price numeric(10,2) NOT NULL',
+  ])('keeps the rows of sales(%s)', async (columns) => {
+    const itemName = columns.includes('"') ? '"itemName"' : 'itemName';
+    await stage.sql(
+      `CREATE TABLE sales (${columns}); INSERT INTO sales (${itemName}, price) VALUES ('old', '110.10')`,
+    );
+    await stage.start();
+    await stage.publish(sale('new', '0.125'));
+
+    expect(await stage.rows(2)).toEqual([
+      { itemname: 'old', price: '110.10' },
+      { itemname: 'new', price: '0.125' },
+    ]);
+  });
+
+  it('holds, and changes nothing, if the table cannot be taken over', async () => {
+    await stage.sql(
+      `CREATE TABLE sales ("itemName" text, price text); INSERT INTO sales VALUES ('old', 'free')`,
+    );
+    const service = await stage.launch().listening();
+    await stage.publishSales(1);
+
+    await service.depthsBecome({
+      state: 'holding',
+      reason: expect.stringMatching(/not a plain decimal/),
+    });
+    await stage.sql(`UPDATE sales SET price = '0' WHERE "itemName" = 'old'`);
+    await stage.rows(2);
+  });
+});
+
+it('can be migrated by the TypeORM CLI', async () => {
+  const env = { ...process.env, ...stage.env, TS_NODE_TRANSPILE_ONLY: 'true' };
+  await promisify(execFile)('npm', ['run', 'typeorm', '--', 'migration:run'], { cwd: ROOT, env });
+  expect(await stage.sql('SELECT * FROM sales, dlc.dead_letters')).toEqual([]);
+});
+
+it.each<[RegExp, NodeJS.ProcessEnv, object?]>([
+  [/set DLC_TOKEN/, { HOST: '0.0.0.0' }],
+  [/AMQP_URL: must be set/, { NODE_ENV: 'production', AMQP_URL: '' }],
+  [
+    /^environment: DATABASE_URL: expected a URL(?!.*hunter2)/,
+    { DATABASE_URL: 'postgres://me:hunter2#@127.0.0.1/db' },
+  ],
+  [/^dlc.yaml:3: queues.a.retyr: unknown key/, {}, { queues: { a: { retyr: {} } } }],
+])('refuses to start, saying %s', async (message, env, config = {}) => {
+  const service = stage.launch(config, env);
+  expect(await service.exited).toBe(1);
+  expect(service.output).toMatch(message);
+});

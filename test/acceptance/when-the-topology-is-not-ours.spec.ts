@@ -1,0 +1,92 @@
+import { eventually } from '../support/eventually';
+import { SALES, Stage } from '../support/stage';
+
+let stage: Stage;
+beforeEach(async () => (stage = await Stage.create()));
+afterEach(() => stage.close());
+
+it('declares again whatever is deleted under it, and acks nothing into the void', async () => {
+  const target = await stage.dataService();
+  const service = await stage.start({
+    queues: { [SALES]: target.queue({}, { retry: { maxAttempts: 2 } }) },
+  });
+  const channel = await stage.channel();
+  target.rule = ({ key }) => (key.startsWith('doomed') ? 500 : 200);
+
+  await channel.deleteQueue(SALES);
+  await eventually(() => stage.ready(SALES));
+  await stage.publishSales(1, 'good');
+  await eventually(() => expect(target.delivered).toEqual(['good-0']));
+
+  const deletions = [
+    () => channel.deleteQueue(`${SALES}.wait.600ms`),
+    () => channel.deleteQueue('sales-dead-letter-queue'),
+    () => channel.deleteExchange('salesErrorEx'),
+    () => channel.unbindQueue('sales-dead-letter-queue', 'salesErrorEx', 'dead'),
+  ];
+  for (const [index, remove] of deletions.entries()) {
+    await remove();
+    const [id] = await stage.publishSales(1, `doomed-${index}`);
+    expect(await service.deadLetterOf(id!)).toMatchObject({ attempts: 2 });
+  }
+  await service.healthBecomes(200);
+});
+
+it('uses a queue with other arguments as it is', async () => {
+  const channel = await stage.channel();
+  await channel.assertQueue(SALES, { maxPriority: 5 });
+  await stage.publishSales(3);
+  const service = await stage.start();
+  await stage.publish('bad');
+
+  await stage.rows(3);
+  await service.deadLetters(1);
+  await channel.assertQueue(SALES, { maxPriority: 5 });
+});
+
+it("keeps a hold clear of a foreign queue's delivery limit", async () => {
+  const target = await stage.dataService();
+  await (
+    await stage.channel()
+  ).assertQueue(SALES, { arguments: { 'x-queue-type': 'quorum', 'x-delivery-limit': 1 } });
+  await stage.start({ renewHoldAfter: 200, queues: { [SALES]: target.queue() } });
+  target.rule = () => 503;
+  const ids = await stage.publishSales(5);
+
+  await eventually(() =>
+    expect(target.requests.at(-1)!.at - target.requests[0]!.at).toBeGreaterThan(2000),
+  );
+  target.rule = () => 200;
+  await eventually(() => expect(target.delivered).toEqual(ids));
+});
+
+it('names the missing right, and works once an administrator has declared everything', async () => {
+  const AMQP_URL = await stage.account({ configure: '^$', write: '.*', read: '.*' });
+  const service = await stage.launch({}, { AMQP_URL }).listening();
+  await service.depthsBecome({
+    state: 'disconnected',
+    reason: expect.stringMatching(/"sales-event-queue".*"configure"/),
+  });
+
+  await (await stage.start()).stop();
+  await service.healthBecomes(200);
+  await stage.publish('bad');
+  await stage.expectNextSaleStored();
+  await service.deadLetters(1);
+});
+
+it('leaves a bad message unacked while it may not be dead-lettered, and says why', async () => {
+  await (await stage.start()).stop();
+  const AMQP_URL = await stage.account({ configure: '^$', write: '^$', read: '.*' });
+  const service = await stage.start({}, { AMQP_URL });
+  await stage.publish('bad');
+
+  await service.depthsBecome({
+    state: 'holding',
+    unacked: 1,
+    reason: expect.stringMatching(/"write" right.*salesErrorEx/),
+  });
+  await stage.expectNextSaleStored();
+  await stage.permit(new URL(AMQP_URL).username, { configure: '^$', write: '.*', read: '.*' });
+  await service.deadLetters(1);
+});

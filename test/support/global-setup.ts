@@ -1,0 +1,20 @@
+import { rm } from 'node:fs/promises';
+import { startPostgres, startRabbit } from '../../src/local-servers';
+import { scratchFolder } from './scratch';
+
+/** One broker and one database server for the run. Each stage gets a vhost and a database on them. */
+export default async function startSharedServers() {
+  const dir = scratchFolder();
+  const report = (line: string) => console.error(line);
+  const [rabbit, postgres] = await Promise.all([
+    startRabbit({ dir: `${dir}/rabbitmq`, report }),
+    startPostgres({ dir: `${dir}/postgresql`, settings: { max_connections: '300' }, report }),
+  ]);
+  process.env.TEST_SERVERS = JSON.stringify({ rabbit, postgres });
+  Object.assign(globalThis, {
+    async stopSharedServers() {
+      await Promise.all([rabbit.kill(), postgres.kill()]);
+      await rm(dir, { recursive: true, force: true });
+    },
+  });
+}

@@ -1,0 +1,145 @@
+import { execFile, spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { request } from 'undici';
+import { eventually } from './eventually';
+
+export const ROOT = join(__dirname, '../..');
+export const MAIN = join(ROOT, 'dist/main.js');
+
+export interface Call {
+  body?: unknown;
+  headers?: Record<string, string | undefined>;
+}
+
+/** The built service, or an application that embeds it, in a process of its own. */
+export class Service {
+  url = '';
+  output = '';
+  token: string | undefined;
+  readonly exited: Promise<number | null>;
+  readonly process: ChildProcess;
+
+  constructor(cwd: string, env: NodeJS.ProcessEnv, args = [MAIN, 'serve']) {
+    this.token = env.DLC_TOKEN;
+    this.process = spawn(process.execPath, args, {
+      cwd,
+      env: { PATH: process.env.PATH, HOME: process.env.HOME, PORT: '0', ...env },
+    });
+    for (const stream of [this.process.stdout!, this.process.stderr!]) {
+      stream.setEncoding('utf8').on('data', (text: string) => (this.output += text));
+    }
+    this.exited = once(this.process, 'close').then(([code]) => code);
+  }
+
+  get isRunning() {
+    return this.process.exitCode === null && this.process.signalCode === null;
+  }
+
+  async listening(timeout?: number) {
+    await eventually(() => {
+      this.url = /listening on (\S+)/.exec(this.output)?.[1] ?? '';
+      if (!this.url && this.isRunning) throw new Error(`Not listening yet:\n${this.output}`);
+    }, timeout);
+    if (!this.url) throw new Error(`The service exited:\n${this.output}`);
+    return this;
+  }
+
+  stop(signal: NodeJS.Signals = 'SIGTERM') {
+    this.process.kill(signal);
+    return this.exited;
+  }
+
+  async call(method: string, path: string, { body, headers }: Call = {}) {
+    const isRaw = body === undefined || typeof body === 'string' || Buffer.isBuffer(body);
+    const answer = await request(this.url + path, {
+      method,
+      reset: true,
+      body: isRaw ? body : JSON.stringify(body),
+      headers: {
+        authorization: this.token && `Bearer ${this.token}`,
+        'content-type': isRaw ? undefined : 'application/json',
+        ...headers,
+      },
+    });
+    const bytes = Buffer.from(await answer.body.arrayBuffer());
+    const isJson = /[/+]json\b/.test(String(answer.headers['content-type']));
+    return {
+      status: answer.statusCode,
+      headers: answer.headers,
+      bytes,
+      body: isJson ? JSON.parse(bytes.toString()) : bytes.toString(),
+    };
+  }
+
+  /** The body of a GET that must succeed. */
+  async get(path: string) {
+    const { status, body } = await this.call('GET', path);
+    if (status !== 200) throw new Error(`GET ${path} answered ${status}: ${JSON.stringify(body)}`);
+    return body;
+  }
+
+  post(path: string, body?: unknown, headers?: Call['headers']) {
+    return this.call('POST', path, { body, headers });
+  }
+
+  async depths(queue = 'sales-event-queue') {
+    return (await this.call('GET', '/health')).body.details.queues.depths[queue];
+  }
+
+  depthsBecome(expected: object, queue?: string) {
+    return eventually(async () => expect(await this.depths(queue)).toMatchObject(expected));
+  }
+
+  /** Nothing is ready, unacked or waiting for a retry. */
+  drained(queue?: string) {
+    return this.depthsBecome({ state: 'consuming', ready: 0, unacked: 0, retrying: 0 }, queue);
+  }
+
+  healthBecomes(status: number) {
+    return eventually(async () => {
+      const health = await this.call('GET', '/health');
+      expect(health).toMatchObject({ status });
+      return health.body.details;
+    });
+  }
+
+  /** Waits until exactly this many match, and gives them newest first. */
+  deadLetters(count: number, query = ''): Promise<any[]> {
+    return eventually(async () => {
+      const { total, items } = await this.get(`/api/dead-letters?limit=1000&${query}`);
+      expect(total).toBe(count);
+      expect(items).toHaveLength(Math.min(count, 1000));
+      return items;
+    });
+  }
+
+  /** Waits for the dead letter of one message, and gives it in full. */
+  deadLetterOf(messageId: string, status = 'open') {
+    return eventually(async () => {
+      const { items } = await this.get(`/api/dead-letters?limit=1000&status=${status}`);
+      const matches = items.filter((item: any) => item.messageId === messageId);
+      expect(matches).toHaveLength(1);
+      return this.get(`/api/dead-letters/${matches[0].id}`);
+    });
+  }
+
+  dlc(...args: string[]) {
+    return runDlc(args, { env: { DLC_URL: this.url, DLC_TOKEN: this.token } });
+  }
+}
+
+export function runDlc(
+  args: string[],
+  options: { env?: NodeJS.ProcessEnv; cwd?: string; input?: string | Buffer } = {},
+) {
+  return new Promise<{ code: unknown; stdout: string; stderr: string }>((resolve) => {
+    const child = execFile(
+      process.execPath,
+      [MAIN, ...args],
+      { cwd: options.cwd, env: { PATH: process.env.PATH, ...options.env }, maxBuffer: 2 ** 27 },
+      (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }),
+    );
+    child.stdin!.end(options.input);
+  });
+}
