@@ -5,8 +5,8 @@ const LAYERS = [
   ['concurrency', 'http'],
   ['broker', 'database', 'access'],
   ['delivery'],
-  ['targets', 'dead-letters'],
-  ['queues', 'health'],
+  ['targets', 'dead-letters', 'handlers'],
+  ['queues', 'health', 'check'],
   ['sales', 'cli'],
 ];
 

@@ -1,13 +1,14 @@
 import { Module, type DynamicModule } from '@nestjs/common';
 import { Broker } from './broker/broker';
 import { Settings } from './config/settings';
-import type { Tables } from './database/data-source';
+import { NO_TABLES, type Tables } from './database/data-source';
 import { Database } from './database/database';
 import { DeadLettersController } from './dead-letters/dead-letters.controller';
 import { DeadLettersModule } from './dead-letters/dead-letters.module';
 import { ResolvedReplays } from './dead-letters/resolved-replays';
 import { DeliveryModule } from './delivery/delivery.module';
 import { ReplayOutcomes } from './delivery/exits';
+import { CrashWatch } from './handlers/crash-watch';
 import { HealthModule } from './health/health.module';
 import { QueuesController } from './queues/queues.controller';
 import { TargetsModule } from './targets/targets.module';
@@ -18,13 +19,16 @@ const BASE_POOL_SIZE = 14;
 /** Everything but sales: the servers, the delivery path, dead letters and their API. */
 @Module({})
 export class ChannelModule {
-  static register(settings: Settings, tables: Tables): DynamicModule {
+  static register(
+    settings: Settings,
+    { api, tables = NO_TABLES }: { api: boolean; tables?: Tables },
+  ): DynamicModule {
     const poolSize = BASE_POOL_SIZE + 2 * Object.keys(settings.config.queues).length;
     return {
       module: ChannelModule,
       global: true,
       imports: [DeliveryModule, TargetsModule, DeadLettersModule, HealthModule],
-      controllers: [DeadLettersController, QueuesController],
+      controllers: api ? [DeadLettersController, QueuesController] : [],
       providers: [
         { provide: Settings, useValue: settings },
         { provide: Broker, useFactory: () => new Broker(settings.amqpUrls) },
@@ -33,8 +37,9 @@ export class ChannelModule {
           useFactory: () => new Database(settings.databaseUrl, tables, poolSize),
         },
         { provide: ReplayOutcomes, useClass: ResolvedReplays },
+        CrashWatch,
       ],
-      exports: [Settings, Broker, Database, ReplayOutcomes, HealthModule],
+      exports: [Settings, Broker, Database, ReplayOutcomes, CrashWatch, HealthModule],
     };
   }
 }

@@ -1,29 +1,23 @@
 import 'reflect-metadata';
 import type { AddressInfo } from 'node:net';
 import { Logger } from '@nestjs/common';
-import { isLoopback } from './access/loopback';
 import { createApp } from './app.module';
 import { banner } from './banner';
 import { within } from './concurrency/time';
 import { ConfigError } from './config/config-error';
-import { loadConfig } from './config/config-file';
 import { SECOND } from './config/duration';
-import { readEnvironment, type Environment } from './config/environment';
+import type { Environment } from './config/environment';
 import type { Config } from './config/schema';
 import { startMissingServers, type Servers } from './local-servers';
 import { PinoLogger } from './logging/pino-logger';
+import { readSetup } from './setup';
 
 /** After the drain, for closing connections. */
 const CLOSING_TIME = 2 * SECOND;
 
 /** Runs the service until SIGTERM or SIGINT, and then ends the process. */
 export async function serve(env: NodeJS.ProcessEnv): Promise<never> {
-  const environment = readEnvironment(env);
-  const config = loadConfig(environment.DLC_CONFIG, env);
-  const { HOST, DLC_TOKEN } = environment;
-  if (!isLoopback(HOST) && !DLC_TOKEN && config.access.tokens.length === 0) {
-    throw new ConfigError(`HOST=${HOST} can be reached from other machines, so set DLC_TOKEN`);
-  }
+  const { environment, config } = readSetup(env);
   Logger.overrideLogger(new PinoLogger(environment.DLC_LOG_LEVEL));
 
   const servers = await startMissingServers({

@@ -1,7 +1,7 @@
-import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { connect, type Channel, type ChannelModel, type ConfirmChannel } from 'amqplib';
 import { Loop } from '../concurrency/loop';
-import { within } from '../concurrency/time';
+import { untilAborted, within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Trouble } from '../logging/trouble';
 import { describeError } from '../policy/classify';
@@ -39,6 +39,10 @@ export class Connection {
     return this.model ? undefined : (this.trouble.current ?? 'not connected yet');
   }
 
+  get version(): string {
+    return this.model?.connection.serverProperties.version ?? 'unknown';
+  }
+
   /** Resolves when the first try has ended, either way. */
   async start(): Promise<void> {
     this.loop.start();
@@ -66,10 +70,10 @@ export class Connection {
     // amqplib only half-closes a socket, which a frozen peer would keep open.
     const socket = new AbortController();
     const finished = new AbortController();
-    const stop = once(stopped, 'abort', { signal: finished.signal }).catch(() => undefined);
+    const stop = untilAborted(stopped, finished.signal);
     try {
       const opening = this.open(socket.signal);
-      this.firstTry ??= opening.catch(() => undefined);
+      this.firstTry ??= opening.catch((error: unknown) => this.trouble.report(error));
       const model = await Promise.race([opening, stop.then(() => undefined)]);
       if (!model) return;
       const lost = new Promise<unknown>((resolve) => model.once('close', resolve));
@@ -89,6 +93,7 @@ export class Connection {
       if (!url.searchParams.has(name)) url.searchParams.set(name, value);
     }
     const socketOptions = {
+      ...tlsFilesOf(url),
       signal,
       noDelay: true,
       timeout: CONNECT_TIMEOUT,
@@ -108,6 +113,15 @@ export class Connection {
 /** An `error` event with no listener ends the process. `close` follows each, and is acted on. */
 function tolerateErrors<Emitter extends NodeJS.EventEmitter>(emitter: Emitter): Emitter {
   return emitter.on('error', () => undefined);
+}
+
+/** The names are those of RabbitMQ's URI parameters. The server's certificate is always verified. */
+function tlsFilesOf({ searchParams }: URL): Partial<Record<'ca' | 'cert' | 'key', Buffer>> {
+  const read = (parameter: string): Buffer | undefined => {
+    const path = searchParams.get(parameter);
+    return path ? readFileSync(path) : undefined;
+  };
+  return { ca: read('cacertfile'), cert: read('certfile'), key: read('keyfile') };
 }
 
 function explain(error: unknown, url: URL): unknown {

@@ -54,3 +54,8 @@ function deadLetteringTo({ exchange, routingKey }: Address): QueueDeclaration['a
     'x-overflow': 'reject-publish',
   };
 }
+
+/** An exchange that exists while the queue is paused, and routes nothing. */
+export function pauseMarker(queue: string): string {
+  return `${queue}.paused`;
+}

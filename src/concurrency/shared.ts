@@ -11,6 +11,10 @@ export class Shared<Value> {
     private readonly freshFor = 0,
   ) {}
 
+  expire(): void {
+    this.call = undefined;
+  }
+
   get(): Promise<Value> {
     if (this.call && Date.now() < this.expiresAt) return this.call;
     this.expiresAt = Infinity;

@@ -1,8 +1,14 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Sleeps, and wakes early without an error if the signal fires. */
 export async function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
   await sleep(milliseconds, undefined, { signal }).catch(() => undefined);
+}
+
+/** Resolves when either signal has fired. */
+export async function untilAborted(one: AbortSignal, other: AbortSignal): Promise<void> {
+  if (!one.aborted) await once(one, 'abort', { signal: other }).catch(() => undefined);
 }
 
 export class TimeoutError extends Error {

@@ -17,10 +17,10 @@ function fromText<Schema extends z.ZodType>(
 /** In YAML, a key with nothing under it is null. */
 function section<Schema extends z.ZodType>(
   schema: Schema,
-): z.ZodType<z.output<Schema>, z.input<Schema> | undefined> {
+): z.ZodPrefault<z.ZodType<z.output<Schema>, z.input<Schema> | undefined>> {
   return z
     .preprocess((value: z.input<Schema> | undefined): unknown => value ?? {}, schema)
-    .prefault(undefined);
+    .prefault({} as never);
 }
 
 export function count(min: number, max: number): z.ZodType<number, number> {
@@ -86,9 +86,39 @@ const httpTargetSchema = z.strictObject({
   ).describe('Overrides the outcome of a status'),
 });
 
+const PATH = /^(\$|(\$\.)?[^.[\]]+(\[\d+\])*(\.[^.[\]]+(\[\d+\])*)*)$/;
+const EXPECTED_PATH =
+  'expected a path such as user.id or items[0].sku, $ for the whole body, or a list of keys';
+
+const pathSchema = z
+  .union([z.string().trim().regex(PATH, EXPECTED_PATH), z.array(z.string()).min(1)], EXPECTED_PATH)
+  .transform((path) =>
+    Array.isArray(path) ? path : (path.replace(/^\$(\.|$)/, '').match(/[^.[\]]+/g) ?? []),
+  );
+
+const tableTargetSchema = z.strictObject({
+  name: z
+    .string()
+    .trim()
+    .regex(/^[^.\0]+(\.[^.\0]+)?$/, 'expected a table, or schema.table'),
+  columns: z
+    .record(z.string(), pathSchema)
+    .refine((columns) => Object.keys(columns).length > 0, 'expected at least one column')
+    .describe('For each column, the path of its value in the JSON body'),
+});
+
+const targetSchema = z
+  .strictObject({ http: httpTargetSchema.optional(), table: tableTargetSchema.optional() })
+  .refine(({ http, table }) => !http !== !table, 'expected either http or table');
+
+const collectSchema = z.strictObject({
+  queue: queueName.describe('A dead-letter queue that someone else declares'),
+  origin: queueName.optional().describe('The queue that a message failed on, if no header says'),
+});
+
 const queueSchema = z.strictObject({
   retry: retrySchema.optional(),
-  target: z.strictObject({ http: httpTargetSchema }).optional(),
+  target: targetSchema.optional(),
 });
 
 export const ROLES = ['client', 'viewer', 'operator'] as const;
@@ -112,6 +142,10 @@ const tokensSchema = z
 export const configSchema = z.strictObject({
   sales: flag.default(true).describe('false leaves out the sales queue, table and endpoint'),
   queues: section(z.record(queueName, section(queueSchema))),
+  collect: z
+    .array(collectSchema)
+    .nullish()
+    .transform((list) => list ?? []),
   access: section(z.strictObject({ tokens: tokensSchema.default([]) })),
   renewHoldAfter: duration(100, 12 * HOUR)
     .default(4 * MINUTE)
@@ -125,5 +159,7 @@ export const configSchema = z.strictObject({
 
 export type Role = (typeof ROLES)[number];
 export type Config = z.output<typeof configSchema>;
+export type ConfigInput = z.input<typeof configSchema>;
+export type TableTargetConfig = z.output<typeof tableTargetSchema>;
 export type QueueConfig = z.output<typeof queueSchema>;
 export type HttpTargetConfig = z.output<typeof httpTargetSchema>;

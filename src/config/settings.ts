@@ -7,3 +7,7 @@ export abstract class Settings {
   abstract readonly token: string | undefined;
   abstract readonly config: Config;
 }
+
+export function hasToken({ token, config }: Pick<Settings, 'token' | 'config'>): boolean {
+  return token !== undefined || config.access.tokens.length > 0;
+}

@@ -2,6 +2,8 @@ import { LosslessNumber, parse } from 'lossless-json';
 import { ContentError, quote } from './content-error';
 
 export const MAX_JSON_DEPTH = 64;
+/** Before and after decompression. Parsed, JSON takes some tens of times its size. */
+export const MAX_JSON_BYTES = 10 * 1024 * 1024;
 
 /** JSON whose numbers are still the digits that were sent. */
 export type Json = null | boolean | string | LosslessNumber | Json[] | JsonObject;
@@ -17,6 +19,16 @@ export function parseJson(text: string): Json {
 /** With the same limits and errors, where numbers may be JavaScript's own. */
 export function parseNativeJson(text: string): unknown {
   return parseWith(JSON.parse, text);
+}
+
+/** As `JSON.parse`, except that a whole number too large for a float is a bigint and not rounded. */
+export function parseJsonWithBigInts(text: string): unknown {
+  if (!/\d{16}/.test(text)) return parseNativeJson(text);
+  const parseNumber = (digits: string): number | bigint =>
+    /^-?\d{16,1000}$/.test(digits) && !Number.isSafeInteger(Number(digits))
+      ? BigInt(digits)
+      : Number(digits);
+  return parseWith((json) => parse(json, null, { parseNumber }), text);
 }
 
 function parseWith(parser: (text: string) => unknown, text: string): unknown {
@@ -69,4 +81,14 @@ function nestsDeeperThan(limit: number, text: string): boolean {
     else if ((char === '{' || char === '[') && ++depth > limit) return true;
   }
   return false;
+}
+
+/** Compact, with every number as it was written. */
+export function stringifyJson(value: Json): string {
+  if (isJsonNumber(value)) return value.value;
+  if (Array.isArray(value)) return `[${value.map(stringifyJson).join()}]`;
+  if (!isJsonObject(value)) return JSON.stringify(value);
+  return `{${Object.entries(value)
+    .map(([key, inner]) => `${JSON.stringify(key)}:${stringifyJson(inner)}`)
+    .join()}}`;
 }

@@ -9,6 +9,8 @@ export interface Tables {
   migrations: (new () => object)[];
 }
 
+export const NO_TABLES: Tables = { entities: [], migrations: [] };
+
 const CONNECT_TIMEOUT = 3 * SECOND;
 export const STATEMENT_TIMEOUT = 8 * SECOND;
 const IDLE_TIMEOUT = 5 * SECOND;
@@ -28,13 +30,19 @@ class SilentLogger extends AbstractLogger {
 function baseOptions(url: string, tables: Tables): DataSourceOptions & { type: 'postgres' } {
   return {
     type: 'postgres',
-    url,
+    url: verifying(url),
     entities: tables.entities,
     applicationName: 'dead-letter-channel',
     connectTimeoutMS: CONNECT_TIMEOUT,
     installExtensions: false,
     logger: new SilentLogger(),
   };
+}
+
+/** `pg` verifies certificates under `require` too, but warns that it will stop. So say what we mean. */
+function verifying(url: string): string {
+  if (url.includes('uselibpqcompat=true')) return url;
+  return url.replace(/([?&]sslmode=)(prefer|require|verify-ca)\b/, '$1verify-full');
 }
 
 /** For everyday work: nothing on it can hang for longer than `SILENCE_TIMEOUT`. */

@@ -1,5 +1,6 @@
 import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
+import { Settings } from '../config/settings';
 import { Database } from '../database/database';
 import type { Batch, Outcome } from '../delivery/batch';
 import { COLLECT_HANDLER } from '../delivery/queue-plan';
@@ -14,15 +15,19 @@ import { storeArrivals } from './store-arrivals';
 /** Moves dead letters from the broker into PostgreSQL. */
 @Injectable()
 export class Collector {
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly settings: Settings,
+  ) {}
 
   @RabbitSubscribe(toPlannedQueues(COLLECT_HANDLER))
   @UseInterceptors(RetryInterceptor)
   async collect({ queue, messages }: Batch): Promise<Outcome[]> {
+    const origin = this.settings.config.collect.find((source) => source.queue === queue)?.origin;
     try {
       await storeArrivals(
         this.database,
-        messages.map((message) => arrivalOf(message, queue)),
+        messages.map((message) => arrivalOf(message, queue, origin)),
       );
       return messages.map(() => undefined);
     } catch (error) {

@@ -9,9 +9,12 @@ import type { Pipeline } from './batch';
 import type { Delivery } from './delivery';
 import { Exits, type ReplayOutcomes, type Tally } from './exits';
 import type { QueuePlan } from './queue-plan';
+import type { QueueRecords } from './queue-records';
 import { Session, type Lane } from './session';
 
 const RESUBSCRIBE_WAIT = 250;
+/** The broker logs an error each time that we ask for a queue that is not there. */
+const ABSENT_QUEUE_WAIT = 2000;
 
 export type QueueState = 'consuming' | 'holding' | 'paused' | 'disconnected' | 'idle';
 
@@ -24,21 +27,31 @@ export interface ConsumerStatus {
   unacked: number;
 }
 
+export interface Surroundings {
+  broker: Broker;
+  records: QueueRecords;
+  replays: ReplayOutcomes;
+  config: Config;
+}
+
 /** Keeps one queue consumed, whatever happens to the channel, the queue or the broker. */
 export class Consumer {
   private readonly lane: Lane;
   private readonly trouble: Trouble;
   private readonly loop: Loop;
   private session: Session | undefined;
+  private isPaused = false;
+  private isAbsent = false;
+  /** Ends the current session, for a pause or for good. */
+  private interruption = new AbortController();
   private markStarted: () => void = () => undefined;
 
   constructor(
     readonly plan: QueuePlan,
     pipeline: Pipeline,
-    private readonly broker: Broker,
-    replays: ReplayOutcomes,
-    config: Config,
+    private readonly around: Surroundings,
   ) {
+    const { broker, replays, config } = around;
     this.lane = {
       plan,
       pipeline,
@@ -49,8 +62,8 @@ export class Consumer {
       wake: () => this.session?.wake(),
     };
     this.trouble = new Trouble(`${plan.name} is not consumed`);
-    this.loop = new Loop(RESUBSCRIBE_WAIT, this.trouble, (stopped) =>
-      this.consume(stopped).finally(this.markStarted),
+    this.loop = new Loop(RESUBSCRIBE_WAIT, this.trouble, () =>
+      this.consume().finally(this.markStarted),
     );
   }
 
@@ -60,6 +73,9 @@ export class Consumer {
 
   get status(): ConsumerStatus {
     const { session } = this;
+    if (this.isPaused) return { state: 'paused', unacked: session?.unacked ?? 0 };
+    if (this.isAbsent)
+      return { state: 'idle', reason: 'waiting for the queue to exist', unacked: 0 };
     if (!session) {
       return { state: 'disconnected', reason: this.trouble.current ?? 'starting', unacked: 0 };
     }
@@ -87,7 +103,17 @@ export class Consumer {
 
   /** Lets work in flight finish, within the shutdown time-out. The rest goes back to the queue. */
   stop(): Promise<void> {
+    this.interruption.abort();
     return this.loop.stop();
+  }
+
+  /** Pauses or resumes, if the queue's record says otherwise than what it is doing. */
+  followRecord(): void {
+    const isPaused = this.around.records.knownPause(this.plan.name) === true;
+    if (isPaused === this.isPaused) return;
+    this.isPaused = isPaused;
+    if (isPaused) this.interruption.abort();
+    else this.loop.wake();
   }
 
   /** Dead-letters a held message. One that is being tried just now gets to finish that try. */
@@ -100,12 +126,26 @@ export class Consumer {
     return matches.length > 0;
   }
 
-  private async consume(stopped: AbortSignal): Promise<void> {
-    await this.lane.exits.declare();
-    const ownership = await this.declare();
-    const session = new Session(this.lane, await this.broker.consuming.channel(), ownership);
+  /** Returns how long to rest before it is called again. */
+  private async consume(): Promise<number> {
+    const { broker, records } = this.around;
+    const { name, declaration, errors } = this.plan;
+    this.interruption = new AbortController();
+    const ownership = declaration ? await broker.topology.ensureQueue(declaration) : 'foreign';
+    this.isAbsent = !declaration && !(await broker.topology.inspect(name));
+    if (errors) {
+      await this.lane.exits.declare();
+      this.isPaused = await records.isPaused(name);
+    }
+    if (this.isAbsent || this.isPaused) return ABSENT_QUEUE_WAIT;
+    await this.runSession(ownership);
+    return 0;
+  }
+
+  private async runSession(ownership: Ownership): Promise<void> {
+    const session = new Session(this.lane, await this.around.broker.consuming.channel(), ownership);
     try {
-      await session.run(stopped, () => {
+      await session.run(this.interruption.signal, () => {
         this.session = session;
         this.trouble.clear();
         this.markStarted();
@@ -118,10 +158,5 @@ export class Consumer {
     } finally {
       this.session = undefined;
     }
-  }
-
-  private async declare(): Promise<Ownership> {
-    const { declaration } = this.plan;
-    return declaration ? this.broker.topology.ensureQueue(declaration) : 'foreign';
   }
 }

@@ -8,6 +8,7 @@ import { Consumer } from './consumer';
 import { ReplayOutcomes } from './exits';
 import { Handlers } from './handlers';
 import { planQueues } from './queue-plan';
+import { QueueRecords } from './queue-records';
 
 /** Every queue that this instance consumes. */
 @Injectable()
@@ -19,6 +20,7 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly broker: Broker,
     private readonly database: Database,
     private readonly handlers: Handlers,
+    private readonly records: QueueRecords,
     private readonly replays: ReplayOutcomes,
   ) {}
 
@@ -33,20 +35,26 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   async onApplicationBootstrap(): Promise<void> {
+    const { broker, records, replays } = this;
     const { config } = this.settings;
     const handlers = this.handlers.discover();
-    const declared = handlers.flatMap(({ subscription }) => subscription.defaults ?? []);
+    const declared = [...handlers.values()].flatMap(
+      ({ subscription }) => subscription.defaults ?? [],
+    );
     for (const plan of planQueues(config, declared)) {
-      const handler = handlers.find(({ subscription }) => subscription.name === plan.handler);
+      const handler = handlers.get(plan.handler);
       if (!handler) throw new Error(`No handler is named ${plan.handler}`);
       this.byQueue.set(
         plan.name,
-        new Consumer(plan, handler.pipeline, this.broker, this.replays, config),
+        new Consumer(plan, handler.pipeline, { broker, records, replays, config }),
       );
+      if (plan.errors) records.register(plan);
     }
+    records.afterEachRead(() => this.all.forEach((consumer) => consumer.followRecord()));
 
     // With both servers up, the queues exist by the time we say "ready". With either down, go on.
-    await Promise.all([this.broker.settle(), this.database.settle()]);
+    await Promise.all([broker.settle(), this.database.settle()]);
+    await within(SECOND, records.read()).catch(() => undefined);
     await within(3 * SECOND, Promise.all(this.all.map((consumer) => consumer.start()))).catch(
       () => undefined,
     );

@@ -3,10 +3,11 @@ import { DiscoveryModule } from '@nestjs/core';
 import { ActivityLog } from './activity-log';
 import { Consumers } from './consumers';
 import { Handlers } from './handlers';
+import { QueueRecords } from './queue-records';
 
 @Module({
   imports: [DiscoveryModule],
-  providers: [Handlers, Consumers, ActivityLog],
-  exports: [Consumers],
+  providers: [Handlers, QueueRecords, Consumers, ActivityLog],
+  exports: [Consumers, QueueRecords],
 })
 export class DeliveryModule {}

@@ -1,8 +1,10 @@
 import { RABBIT_CONTEXT_TYPE_KEY, RABBIT_HANDLER } from '@golevelup/nestjs-rabbitmq';
 import { Injectable } from '@nestjs/common';
 import { DiscoveryService, ExternalContextCreator, MetadataScanner } from '@nestjs/core';
+import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper';
+import { ConfigError } from '../config/config-error';
 import type { Pipeline } from './batch';
-import { CONNECTION, type Subscription } from './subscription';
+import { CONNECTION, type Method, type Subscription } from './subscription';
 
 export interface Handler {
   subscription: Subscription;
@@ -24,26 +26,44 @@ export class Handlers {
     private readonly contexts: ExternalContextCreator,
   ) {}
 
-  discover(): Handler[] {
-    const instances = [...this.discovery.getProviders(), ...this.discovery.getControllers()]
-      .map((wrapper): unknown => wrapper.instance)
-      .filter((instance) => typeof instance === 'object' && instance !== null);
-    return [...new Set(instances)].flatMap((instance) => this.handlersOf(instance));
+  /** By the name that a queue's plan gives. */
+  discover(): Map<string, Handler> {
+    const wrappers = [...this.discovery.getProviders(), ...this.discovery.getControllers()];
+    const handlers = new Map<string, Handler>();
+    for (const handler of wrappers
+      .filter(({ isAlias }) => !isAlias)
+      .flatMap((wrapper) => this.handlersOf(wrapper))) {
+      const { name, queue = name } = handler.subscription;
+      if (handlers.has(name))
+        throw new ConfigError(
+          `The queue ${queue} has two handlers, and would be split between them`,
+        );
+      handlers.set(name, handler);
+    }
+    return handlers;
   }
 
-  private handlersOf(instance: object): Handler[] {
-    const prototype = Object.getPrototypeOf(instance) as Record<
-      string,
-      (...args: unknown[]) => unknown
-    > | null;
+  private handlersOf(wrapper: InstanceWrapper<unknown>): Handler[] {
+    const { instance } = wrapper;
+    if (typeof instance !== 'object' || instance === null) return [];
+    const prototype = Object.getPrototypeOf(instance) as Record<string, Method> | null;
+
     return this.scanner.getAllMethodNames(prototype).flatMap((name) => {
       const method = prototype?.[name];
       const subscription =
         method && (Reflect.getMetadata(RABBIT_HANDLER, method) as Subscription | undefined);
       if (!method || subscription?.connection !== CONNECTION) return [];
+      if (!wrapper.isDependencyTreeStatic() || wrapper.isTransient) {
+        throw new ConfigError(
+          `${String(wrapper.name)}.${name} must be on a provider with the default scope`,
+        );
+      }
+      const callback = subscription.adapt
+        ? withMetadataOf(method, subscription.adapt(method.bind(instance)) as Method)
+        : method;
       const pipeline: Pipeline = this.contexts.create(
         instance,
-        method,
+        callback,
         name,
         undefined,
         undefined,
@@ -55,4 +75,12 @@ export class Handlers {
       return { subscription, pipeline };
     });
   }
+}
+
+/** Nest finds a method's interceptors in its metadata. */
+function withMetadataOf(original: Method, adapted: Method): Method {
+  for (const key of Reflect.getMetadataKeys(original)) {
+    Reflect.defineMetadata(key, Reflect.getMetadata(key, original), adapted);
+  }
+  return adapted;
 }

@@ -48,6 +48,7 @@ export function oneAtATime(concurrency: number): Limits {
 }
 
 export const HTTP_HANDLER = 'target:http';
+export const TABLE_HANDLER = 'target:table';
 export const COLLECT_HANDLER = 'collect';
 
 export function handlerFor(queue: string): string {
@@ -69,7 +70,8 @@ export function planQueues(config: Config, declared: QueueDefaults[]): QueuePlan
   );
 
   const deadLetterQueues = new Set(plans.flatMap(({ errors }) => errors?.queue ?? []));
-  const collectors = [...deadLetterQueues].map((name): QueuePlan => {
+  const collected = new Set([...deadLetterQueues, ...config.collect.map(({ queue }) => queue)]);
+  const collectors = [...collected].map((name): QueuePlan => {
     if (names.has(name))
       throw new ConfigError(`queues.${name}: this name is taken by a dead-letter queue`);
     return {
@@ -77,7 +79,7 @@ export function planQueues(config: Config, declared: QueueDefaults[]): QueuePlan
       handler: COLLECT_HANDLER,
       limits: DATABASE_LIMITS,
       retry: DEFAULT_RETRY,
-      declaration: deadLetterQueue(name),
+      declaration: deadLetterQueues.has(name) ? deadLetterQueue(name) : undefined,
     };
   });
   return [...plans, ...collectors];
@@ -97,6 +99,7 @@ function planQueue(
   };
   const http = config?.target?.http;
   if (http) return { ...common, handler: HTTP_HANDLER, limits: oneAtATime(http.concurrency) };
+  if (config?.target) return { ...common, handler: TABLE_HANDLER, limits: DATABASE_LIMITS };
   if (defaults) return { ...common, handler: handlerFor(name), limits: defaults.limits };
   throw new ConfigError(`queues.${name}: expected a target, since no handler takes this queue`);
 }

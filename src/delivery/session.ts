@@ -1,9 +1,8 @@
-import { once } from 'node:events';
 import type { Channel } from 'amqplib';
 import { Intake } from '../broker/intake';
 import { readMessage } from '../broker/message';
 import type { Ownership, Topology } from '../broker/topology';
-import { within } from '../concurrency/time';
+import { untilAborted, within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import type { Config } from '../config/schema';
 import type { Scheduler } from '../policy/scheduler';
@@ -85,9 +84,10 @@ export class Session {
     const { scheduler, config } = this.lane;
     const timer = setInterval(() => this.upkeep.renew(config.renewHoldAfter), UPKEEP_INTERVAL);
     try {
+      if (stop.aborted) return;
       await this.intake.start();
       onConsuming();
-      if (!stop.aborted) await once(stop, 'abort', { signal: closed }).catch(() => undefined);
+      await untilAborted(stop, closed);
       closed.throwIfAborted();
       await within(config.shutdownTimeout, this.drain()).catch(() => undefined);
       await within(SECOND / 2, this.intake.deliverAcks()).catch(() => undefined);

@@ -1,12 +1,17 @@
 import type { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
+import type { Batch, Outcome } from './batch';
 import { handlerFor, type QueueDefaults } from './queue-plan';
 
 /** Under this connection name, a host's own `RabbitMQModule` leaves our handlers alone. */
 export const CONNECTION = 'dead-letter-channel';
 
+export type Method = (...args: unknown[]) => unknown;
+
 export type Subscription = Parameters<typeof RabbitSubscribe>[0] & {
   name: string;
   defaults?: QueueDefaults;
+  /** For a method that takes something other than a batch. */
+  adapt?: (method: Method) => (batch: Batch) => Promise<Outcome[]>;
 };
 
 /** Options for a `@RabbitSubscribe` handler that takes one queue. */

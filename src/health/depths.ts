@@ -6,7 +6,7 @@ import { within } from '../concurrency/time';
 import { DeadLetterStore } from '../dead-letters/dead-letter-store';
 import type { Consumer, ConsumerStatus } from '../delivery/consumer';
 import { Consumers } from '../delivery/consumers';
-import { scheduleOf } from '../policy/backoff';
+import { QueueRecords } from '../delivery/queue-records';
 
 /** Every look at a server gets this long, side by side, so that `/health` answers within 2 s. */
 export const PROBE_TIMEOUT = 1200;
@@ -37,6 +37,7 @@ export class Depths {
   constructor(
     private readonly consumers: Consumers,
     private readonly broker: Broker,
+    private readonly records: QueueRecords,
     private readonly store: DeadLetterStore,
   ) {}
 
@@ -68,7 +69,7 @@ export class Depths {
 
   private async retryingFor({ plan }: Consumer): Promise<number> {
     let total = 0;
-    for (const wait of new Set(plan.errors ? scheduleOf(plan.retry) : [])) {
+    for (const wait of plan.errors ? this.records.waitsOf(plan) : []) {
       total += await this.readyIn(waitQueue(plan.name, wait).name);
     }
     return total;

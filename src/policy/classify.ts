@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { BadMessageError, TargetDownError } from './errors';
+import { BadMessageError, CrashedError, TargetDownError } from './errors';
 import { storableText, type Failure, type TargetFailure } from './failure';
 
 /** The message never left this machine, so it cannot be the cause. */
@@ -61,7 +61,8 @@ function isErrorLike(value: unknown): value is ErrorLike {
 
 function recognise(error: ErrorLike): Failure | undefined {
   if (error instanceof BadMessageError) {
-    return { fault: 'message', reason: 'invalid', error: storableText(error.message) };
+    const reason = error instanceof CrashedError ? 'crashed' : 'invalid';
+    return { fault: 'message', reason, error: storableText(error.message) };
   }
   if (error instanceof TargetDownError) {
     const { mayBeMessage = false, retryAfter, detail = error.message } = error.options;

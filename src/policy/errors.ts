@@ -6,6 +6,9 @@ export class BadMessageError extends Error {
 /** An id that was already used for something else. */
 export class ConflictError extends BadMessageError {}
 
+/** Handling the message kills the process. */
+export class CrashedError extends BadMessageError {}
+
 export interface TargetDownOptions extends ErrorOptions {
   /** Milliseconds for which the target asked to be left alone. */
   retryAfter?: number;

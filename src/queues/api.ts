@@ -35,3 +35,8 @@ export interface HeldMessage {
   receivedAt: string;
   error: string;
 }
+
+export interface PauseState {
+  name: string;
+  paused: boolean;
+}

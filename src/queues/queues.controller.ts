@@ -17,6 +17,7 @@ import { SECOND } from '../config/duration';
 import type { Page } from '../dead-letters/api';
 import type { Consumer } from '../delivery/consumer';
 import { Consumers } from '../delivery/consumers';
+import { QueueRecords } from '../delivery/queue-records';
 import { ValidBody } from '../http/input';
 import { BadMessageError, TargetDownError } from '../policy/errors';
 import {
@@ -25,6 +26,7 @@ import {
   sendRequestSchema,
   type GiveUpRequest,
   type HeldMessage,
+  type PauseState,
   type SendRequest,
   type SendResult,
 } from './api';
@@ -36,6 +38,7 @@ export class QueuesController {
   constructor(
     private readonly consumers: Consumers,
     private readonly broker: Broker,
+    private readonly records: QueueRecords,
   ) {}
 
   @Post(':name/messages')
@@ -61,6 +64,19 @@ export class QueuesController {
     return { messages: outgoing.map(({ options }) => ({ id: String(options.messageId) })) };
   }
 
+  /** It takes hold here at once, and on other instances within a second. */
+  @Post(':name/pause')
+  @HttpCode(200)
+  pause(@Param('name') name: string): Promise<PauseState> {
+    return this.setPaused(name, true);
+  }
+
+  @Post(':name/resume')
+  @HttpCode(200)
+  resume(@Param('name') name: string): Promise<PauseState> {
+    return this.setPaused(name, false);
+  }
+
   @Get(':name/held')
   @Allow('viewer')
   held(@Param('name') name: string): Page<HeldMessage> {
@@ -83,6 +99,11 @@ export class QueuesController {
       throw new NotFoundException('This instance holds no message with that id');
     }
     return { messageId };
+  }
+
+  private async setPaused(name: string, paused: boolean): Promise<PauseState> {
+    await this.records.setPaused(this.consumerOf(name).plan.name, paused);
+    return { name, paused };
   }
 
   private consumerOf(name: string): Consumer {

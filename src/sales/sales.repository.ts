@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { Repository } from 'typeorm';
 import { Database } from '../database/database';
 import type { Outcome } from '../delivery/batch';
-import { OnceWriter } from '../targets/once-writer';
+import { Table } from '../targets/table';
 import type { Sale } from './read-sale';
 import { SaleEntity } from './sale.entity';
 import { SALES_EVENTS } from './sales-queues';
@@ -14,7 +14,7 @@ export interface KeyedSale extends Sale {
 
 @Injectable()
 export class SalesRepository extends Repository<SaleEntity> {
-  private writer: OnceWriter | undefined;
+  private table: Table | undefined;
 
   constructor(private readonly database: Database) {
     super(SaleEntity, database.manager);
@@ -22,16 +22,17 @@ export class SalesRepository extends Repository<SaleEntity> {
 
   /** One statement for the batch, where `save` would spend three round trips on each sale. */
   async insertOnce(sales: KeyedSale[]): Promise<Outcome[]> {
+    // The entity's metadata is built when the database is first reached.
     this.database.assertOpen();
-    this.writer ??= new OnceWriter(this.database, {
-      queue: SALES_EVENTS.queue,
-      table: this.metadata.tableName,
-      columns: this.metadata.columns
-        .filter(({ isGenerated }) => !isGenerated)
-        .map(({ databaseName, type }) => ({ name: databaseName, type: String(type) })),
-    });
-    return this.writer.write(
-      sales.map(({ key, itemName, price }) => ({ key, values: [itemName, price] })),
+    const { tableName, columns } = this.metadata;
+    this.table ??= new Table(
+      this.database,
+      SALES_EVENTS.queue,
+      tableName,
+      columns.filter(({ isGenerated }) => !isGenerated).map(({ databaseName }) => databaseName),
+    );
+    return this.table.write(
+      sales.map(({ key, itemName, price }) => ({ key, cells: [itemName, price] })),
     );
   }
 }

@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import { ReceiptExpiry } from './receipt-expiry';
+import { Targets } from './targets';
 import { TargetsSubscriber } from './targets.subscriber';
 
-@Module({ providers: [TargetsSubscriber, ReceiptExpiry] })
+@Module({ providers: [Targets, TargetsSubscriber, ReceiptExpiry] })
 export class TargetsModule {}

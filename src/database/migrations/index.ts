@@ -1,4 +1,9 @@
 import { CreateDeadLetters1798761600002 } from './create-dead-letters';
+import { CreateQueues1798761600003 } from './create-queues';
 import { CreateReceipts1798761600001 } from './create-receipts';
 
-export const migrations = [CreateReceipts1798761600001, CreateDeadLetters1798761600002];
+export const migrations = [
+  CreateReceipts1798761600001,
+  CreateDeadLetters1798761600002,
+  CreateQueues1798761600003,
+];

@@ -1,0 +1,26 @@
+import 'reflect-metadata';
+import { Logger } from '@nestjs/common';
+import { checkBroker } from './check/check-broker';
+import { checkDatabase } from './check/check-database';
+import { describePlan } from './check/describe-plan';
+import { Findings } from './check/findings';
+import { readSetup } from './setup';
+
+/** `dlc check`. It declares, migrates and publishes nothing. */
+export async function check(env: NodeJS.ProcessEnv): Promise<{ report: string; ok: boolean }> {
+  Logger.overrideLogger(false);
+  const { environment, config, plans } = readSetup(env);
+  const { AMQP_URL, DATABASE_URL } = environment;
+  const findings = new Findings();
+
+  findings.about('Config').fine('is valid');
+  const broker = findings.about('RabbitMQ');
+  const database = findings.about('PostgreSQL');
+  for (const plan of plans) describePlan(plan, config, findings.about(plan.name));
+
+  if (AMQP_URL) await checkBroker(AMQP_URL, plans, findings);
+  else broker.fine('AMQP_URL is not set, so a private server will be started');
+  if (DATABASE_URL) await checkDatabase(DATABASE_URL, config, findings);
+  else database.fine('DATABASE_URL is not set, so a private server will be started');
+  return { report: findings.toString(), ok: findings.errors === 0 };
+}
