@@ -11,7 +11,7 @@ services:
       HOST: 0.0.0.0
       DLC_TOKEN: ${DLC_TOKEN:-local-example-token}
       AMQP_URL: amqp://dlc:${RABBITMQ_PASSWORD:-local-example-password}@rabbitmq:5672
-      DATABASE_URL: postgres://dlc:${POSTGRES_PASSWORD:-local-example-password}@postgres:5432/dlc
+      DATABASE_URL: postgres://postgres:${POSTGRES_PASSWORD:-local-example-password}@postgres:5432/dlc
     ports:
       - '127.0.0.1:${DLC_PORT:-8081}:8081'
     depends_on:
@@ -49,7 +49,6 @@ services:
     image: postgres:17
     restart: unless-stopped
     environment:
-      POSTGRES_USER: dlc
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-local-example-password}
       POSTGRES_DB: dlc
     ports:
@@ -58,7 +57,7 @@ services:
       - postgres:/var/lib/postgresql/data
     healthcheck:
       # Over TCP, since the temporary server of the first boot answers on the Unix socket.
-      test: ['CMD', 'pg_isready', '--host=127.0.0.1', '--username=dlc']
+      test: ['CMD', 'pg_isready', '--host=127.0.0.1', '--username=postgres']
       interval: 5s
       timeout: 5s
       retries: 5

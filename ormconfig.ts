@@ -6,4 +6,4 @@ import { SALES_TABLES } from './src/sales/sales.module';
 const url = process.env.DATABASE_URL;
 if (!url) throw new Error('Set DATABASE_URL. For the private server, `npm start` prints it.');
 
-export default new MigrationSource(url, SALES_TABLES);
+export default new MigrationSource(url, SALES_TABLES, 'simple-console');

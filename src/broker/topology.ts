@@ -5,6 +5,7 @@ import { deadLetterQueue, type ErrorRoute, type QueueDeclaration } from './layou
 
 export const ACCESS_REFUSED = 403;
 export const NOT_FOUND = 404;
+export const EXCLUSIVE_TO_ANOTHER = 405;
 const OTHER_ARGUMENTS = 406;
 
 /** A foreign queue has arguments that we did not choose, so it may drop what is returned to it. */

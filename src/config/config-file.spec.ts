@@ -37,6 +37,9 @@ it('takes values from the environment, as text and never as structure', () => {
 
 it.each([
   ['sale: false', 'dlc.yaml:1: sale: unknown key; expected one of sales, queues'],
+  [withHttp('headers: { A: Bearer $TOKEN }'), 'dlc.yaml:6: write a variable as ${NAME}'],
+  [withHttp('headers: { A: "${TOKEN:-x}" }'), 'no default'],
+  [withHttp('timeout: 10'), 'from 100ms to 10m; a bare number is milliseconds'],
   ['sales: no', 'dlc.yaml:1: sales: expected true or false'],
   [
     withHttp('timeout: 10 seconds'),

@@ -4,6 +4,14 @@ import { ConfigError, parseOrExplain } from './config-error';
 import { configSchema, type Config } from './schema';
 
 const DEFAULT_FILE = 'dlc.yaml';
+/** Shell forms that we do not expand. Taken as text, one would make a guessable token. */
+const UNEXPANDED = /\$\{(?!\w+\})|(^|\s)\$[A-Z_][A-Z\d_]*$/;
+
+const HINTS: [line: RegExp, hint: string][] = [
+  [/[{[].*[^"']\$\{/, '; inside { } or [ ], put ${NAME} in quotes'],
+  [/\u00a0/, '; the line holds a no-break space'],
+  [/\r./, '; save the file with LF or CRLF line ends'],
+];
 
 /** Reads the named file, or `dlc.yaml` if there is one, or gives the defaults. */
 export function loadConfig(file: string | undefined, env: NodeJS.ProcessEnv): Config {
@@ -21,7 +29,7 @@ export function parseConfig(text: string, file: string, env: NodeJS.ProcessEnv):
   const [syntaxError] = document.errors;
   if (syntaxError) {
     const line = text.split('\n')[lineCounter.linePos(syntaxError.pos[0]).line - 1] ?? '';
-    const hint = /[{[].*[^"']\$\{/.test(line) ? '; inside { } or [ ], put ${NAME} in quotes' : '';
+    const hint = HINTS.find(([pattern]) => pattern.test(line))?.[1] ?? '';
     throw new ConfigError(`${at(syntaxError.pos[0])}: ${syntaxError.message}${hint}`);
   }
 
@@ -29,6 +37,11 @@ export function parseConfig(text: string, file: string, env: NodeJS.ProcessEnv):
   visit(document, {
     Scalar(_, node) {
       if (typeof node.value !== 'string') return;
+      if (UNEXPANDED.test(node.value)) {
+        throw new ConfigError(
+          `${at(node.range?.[0] ?? 0)}: write a variable as \${NAME}, with braces and no default`,
+        );
+      }
       node.value = node.value.replace(/\$\{(\w+)\}/g, (_, name: string) => {
         const value = env[name];
         if (value !== undefined) return value;

@@ -24,7 +24,7 @@ export function formatDuration(milliseconds: number): string {
 
 /** A duration as people write it, read as milliseconds. */
 export function duration(min: number, max: number): z.ZodType<number, string | number> {
-  const range = `expected a duration from ${formatDuration(min)} to ${formatDuration(max)}`;
+  const range = `expected a duration from ${formatDuration(min)} to ${formatDuration(max)}; a bare number is milliseconds`;
   return z
     .union([z.string().regex(DURATION, EXPECTED), z.number()], EXPECTED)
     .transform((value) => (typeof value === 'number' ? value : (parseDuration(value) ?? NaN)))

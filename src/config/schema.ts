@@ -74,7 +74,7 @@ const httpTargetSchema = z.strictObject({
         .regex(/^[\t\x20-\x7e]*$/, 'expected one line of ASCII text'),
     ),
   ).describe('Sent with every request'),
-  timeout: duration(1, 10 * MINUTE)
+  timeout: duration(100, 10 * MINUTE)
     .default(10 * SECOND)
     .describe('For the whole request'),
   concurrency: count(1, 1000).default(32).describe('Requests in flight on each instance'),
@@ -117,7 +117,7 @@ const collectSchema = z.strictObject({
 });
 
 const queueSchema = z.strictObject({
-  retry: retrySchema.optional(),
+  retry: retrySchema.nullish(),
   target: targetSchema.optional(),
 });
 
@@ -146,7 +146,19 @@ export const configSchema = z.strictObject({
     .array(collectSchema)
     .nullish()
     .transform((list) => list ?? []),
-  access: section(z.strictObject({ tokens: tokensSchema.default([]) })),
+  access: section(
+    z.strictObject({ tokens: tokensSchema.nullish().transform((list) => list ?? []) }),
+  ),
+  retention: section(
+    z.strictObject({
+      closed: duration(SECOND, 3650 * DAY)
+        .default(30 * DAY)
+        .describe('How long resolved, replayed and discarded dead letters are kept'),
+      open: duration(SECOND, 3650 * DAY)
+        .optional()
+        .describe('Removes open dead letters after this long. By default they stay'),
+    }),
+  ),
   renewHoldAfter: duration(100, 12 * HOUR)
     .default(4 * MINUTE)
     .describe(

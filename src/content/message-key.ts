@@ -1,8 +1,8 @@
-const UNSAFE = /[^\x20-\x24\x26-\x7e]+|^ | $/g;
+const UNSAFE = /[^\x20-\x7e]+|%(?=[\dA-F]{2})|^ | $/g;
 
 /**
  * A message id in a form that fits an HTTP header and a `text` column. Printable ASCII stays as it
- * is; anything else, and `%` itself, is percent-encoded, so distinct ids keep distinct keys.
+ * is; the rest is percent-encoded, and so is what looks encoded already, so distinct ids differ.
  */
 export function messageKey(id: string): string {
   return id.replace(UNSAFE, (run) => encodeURIComponent(Buffer.from(run).toString()));

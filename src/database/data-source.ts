@@ -67,9 +67,14 @@ export function createDataSource(url: string, tables: Tables, poolSize: number):
 
 /** For migrations, which may take long. Instances that start together take turns. */
 export class MigrationSource extends DataSource {
-  constructor(url: string, tables: Tables) {
+  constructor(
+    url: string,
+    tables: Tables,
+    logger: DataSourceOptions['logger'] = new SilentLogger(),
+  ) {
     super({
       ...baseOptions(url, tables),
+      logger,
       migrations: [...migrations, ...tables.migrations],
       migrationsTableName: 'dlc.migrations',
       migrationsTransactionMode: 'each',

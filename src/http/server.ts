@@ -33,6 +33,12 @@ export function createHttpAdapter(): FastifyAdapter {
   fastify.addHook('onRoute', (route) => {
     route.bodyLimit ??= route.config?.bodyLimit;
   });
+  fastify.addHook('onError', (request, _reply, error, done) => {
+    if (error.statusCode === 413) {
+      error.message = `The body is too large: the limit is ${request.routeOptions.bodyLimit} bytes`;
+    }
+    done();
+  });
   fastify.addHook('onRequest', (_request, reply, done) => {
     reply.header('X-Content-Type-Options', 'nosniff');
     done();

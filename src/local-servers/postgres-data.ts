@@ -6,7 +6,8 @@ import { withFolder, type Account } from './postgres-account';
 import { postgresEnvironment, type PostgresPrograms } from './postgres-programs';
 import { runCommand } from './run-command';
 
-export const POSTGRES_USER = 'dlc';
+/** Not `dlc`: a login's own name comes first on its search path, and that schema is the service's. */
+export const POSTGRES_USER = 'postgres';
 
 export interface NewDataFolder {
   programs: PostgresPrograms;

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import {
+  BadRequestException,
   Get,
   HttpCode,
   NotFoundException,
@@ -14,6 +15,7 @@ import { splitProperties } from '../broker/properties';
 import { NotPublishedError, type Outgoing } from '../broker/publisher';
 import { within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
+import { quote } from '../content/content-error';
 import type { Page } from '../dead-letters/api';
 import type { Consumer } from '../delivery/consumer';
 import { Consumers } from '../delivery/consumers';
@@ -108,7 +110,7 @@ export class QueuesController {
 
   private consumerOf(name: string): Consumer {
     const consumer = this.consumers.of(name);
-    if (!consumer) throw new NotFoundException('There is no such queue');
+    if (!consumer) throw new NotFoundException(`This service has no queue named ${quote(name)}`);
     return consumer;
   }
 }
@@ -121,6 +123,9 @@ function outgoingOf({
   headers,
 }: SendRequest['messages'][number]): Outgoing {
   const bytes = Buffer.from(body, encoding);
+  // Node skips what is not base64, and would send the rest as if nothing were wrong.
+  if (encoding === 'base64' && /[^\w+/=\s-]/.test(body))
+    throw new BadRequestException('body: expected base64');
   if (bytes.length > MAX_MESSAGE_BYTES) {
     throw new PayloadTooLargeException(
       `A message is larger than the limit of ${MAX_MESSAGE_BYTES} bytes`,

@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { Broker } from '../broker/broker';
 import { addressOf } from '../broker/layout';
 import { contentOfMessage, usableId, type Message } from '../broker/message';
+import { EXCLUSIVE_TO_ANOTHER, replyCodeOf } from '../broker/topology';
 import { isJsonObject, parseJson } from '../content/json';
 import { messageKey } from '../content/message-key';
 import { textOf } from '../content/text';
@@ -65,7 +66,8 @@ export class SalesRpcServer extends Server implements CustomTransportStrategy {
     }
     const result = await this.dispatch(message).then(
       (response) => ({ response }),
-      (error: unknown) => {
+      async (error: unknown) => {
+        if (!(await this.isListening(replyTo))) throw error;
         const problem = problemOf(error);
         return { err: { ...problem, message: problem.detail } };
       },
@@ -76,6 +78,14 @@ export class SalesRpcServer extends Server implements CustomTransportStrategy {
       .publish(addressOf(replyTo), { body, options: { correlationId } }, 'replies')
       .catch(() => undefined);
     return undefined;
+  }
+
+  /** The broker counts a consumer on a direct reply address too, for as long as its caller is there. */
+  private isListening(replyTo: string): Promise<boolean> {
+    return this.broker.topology.inspect(replyTo).then(
+      (queue) => (queue?.consumers ?? 0) > 0,
+      (error: unknown) => replyCodeOf(error) === EXCLUSIVE_TO_ANOTHER,
+    );
   }
 
   private async dispatch(message: Message): Promise<unknown> {

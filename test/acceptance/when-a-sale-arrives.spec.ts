@@ -116,7 +116,7 @@ describe('at POST /db-service', () => {
     [400, /empty/, ''],
     [422, /sale\.price "1,234" is ambiguous/, sale('x', '1,234')],
     [422, /sale\.itemName is missing/, '{"sale":{"price":1}}'],
-    [413, /too large/, sale('x'.repeat(1_100_000))],
+    [413, /limit is 1048576 bytes/, sale('x'.repeat(1_100_000))],
     [
       413,
       /once decompressed/,
@@ -185,8 +185,16 @@ describe('from a Nest ClientProxy', () => {
     );
     await firstValueFrom(client.emit('sales.record', { sale: { itemName: 'unasked' } }));
 
+    await stage.publish(
+      '{"pattern":"sales.record","data":{}}',
+      { replyTo: 'gone' },
+      'sales-rpc-queue',
+    );
+
     await stage.rows(1, 'unasked');
-    const [deadLetter] = await service.deadLetters(1, 'queue=sales-rpc-queue');
-    expect(deadLetter.error).toBe('sale.price is missing');
+    const errors = (await service.deadLetters(2, 'queue=sales-rpc-queue')).map(
+      ({ error }) => error,
+    );
+    expect(errors.sort()).toEqual(['sale is missing', 'sale.price is missing']);
   });
 });

@@ -49,8 +49,8 @@ beforeAll(async () => {
   stage.onClose(() => Promise.all([rabbit.kill(), postgres.kill()]));
 
   // PostgreSQL takes only a key that belongs to the user it runs as.
-  const [{ data_directory: data }] = await stage.adminSql('SHOW data_directory');
-  chownSync(key, statSync(data).uid, statSync(data).gid);
+  const { uid, gid } = statSync(join(dir, 'postgresql/data'));
+  chownSync(key, uid, gid);
   for (const setting of [
     `ssl_cert_file = '${certificate}'`,
     `ssl_key_file = '${key}'`,
