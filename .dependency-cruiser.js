@@ -4,10 +4,11 @@ const LAYERS = [
   ['content', 'config', 'logging'],
   ['concurrency', 'http'],
   ['broker', 'database', 'access'],
+  ['audit'],
   ['delivery'],
   ['targets', 'dead-letters', 'handlers'],
-  ['queues', 'health', 'check'],
-  ['sales', 'cli'],
+  ['queues', 'health', 'check', 'jobs'],
+  ['sales', 'cli', 'metrics', 'openapi'],
 ];
 
 const anyOf = (folders) => `^src/(${folders.join('|')})/`;

@@ -10,6 +10,8 @@ import type { QueueDefaults } from './delivery/queue-plan';
 import { HealthController } from './health/health.controller';
 import { ProblemFilter } from './http/problem';
 import { createHttpAdapter } from './http/server';
+import { MetricsController } from './metrics/metrics.controller';
+import { OpenApiController } from './openapi/openapi.controller';
 import { SalesRpcServer } from './sales/sales-rpc.server';
 import { SALES_EVENTS, SALES_REQUESTS } from './sales/sales-queues';
 import { SALES_TABLES, SalesModule } from './sales/sales.module';
@@ -26,7 +28,7 @@ export class AppModule {
         TerminusModule.forRoot({ logger: false }),
         ...(sales ? [SalesModule] : []),
       ],
-      controllers: [HealthController],
+      controllers: [HealthController, MetricsController, OpenApiController],
       providers: [{ provide: APP_FILTER, useClass: ProblemFilter }],
     };
   }
@@ -47,6 +49,7 @@ export async function createApp(settings: Settings): Promise<NestFastifyApplicat
       abortOnError: false,
     },
   );
+  app.get(OpenApiController).app = app;
   if (settings.config.sales) {
     app.connectMicroservice<MicroserviceOptions>({ strategy: app.get(SalesRpcServer) });
     await app.startAllMicroservices();

@@ -1,8 +1,10 @@
 import { Module, type DynamicModule } from '@nestjs/common';
+import { AuditController } from './audit/audit.controller';
 import { Broker } from './broker/broker';
 import { Settings } from './config/settings';
 import { NO_TABLES, type Tables } from './database/data-source';
 import { Database } from './database/database';
+import { CausesController } from './dead-letters/causes.controller';
 import { DeadLettersController } from './dead-letters/dead-letters.controller';
 import { DeadLettersModule } from './dead-letters/dead-letters.module';
 import { ResolvedReplays } from './dead-letters/resolved-replays';
@@ -10,8 +12,18 @@ import { DeliveryModule } from './delivery/delivery.module';
 import { ReplayOutcomes } from './delivery/exits';
 import { CrashWatch } from './handlers/crash-watch';
 import { HealthModule } from './health/health.module';
+import { JobsController } from './jobs/jobs.controller';
+import { JobsModule } from './jobs/jobs.module';
 import { QueuesController } from './queues/queues.controller';
 import { TargetsModule } from './targets/targets.module';
+
+const API = [
+  DeadLettersController,
+  CausesController,
+  JobsController,
+  QueuesController,
+  AuditController,
+];
 
 /** For the API and the chores. Each configured queue adds what its two batches need. */
 const BASE_POOL_SIZE = 14;
@@ -27,8 +39,8 @@ export class ChannelModule {
     return {
       module: ChannelModule,
       global: true,
-      imports: [DeliveryModule, TargetsModule, DeadLettersModule, HealthModule],
-      controllers: api ? [DeadLettersController, QueuesController] : [],
+      imports: [DeliveryModule, TargetsModule, DeadLettersModule, JobsModule, HealthModule],
+      controllers: api ? API : [],
       providers: [
         { provide: Settings, useValue: settings },
         { provide: Broker, useFactory: () => new Broker(settings.amqpUrls) },
@@ -39,7 +51,15 @@ export class ChannelModule {
         { provide: ReplayOutcomes, useClass: ResolvedReplays },
         CrashWatch,
       ],
-      exports: [Settings, Broker, Database, ReplayOutcomes, CrashWatch, HealthModule],
+      exports: [
+        Settings,
+        Broker,
+        Database,
+        ReplayOutcomes,
+        CrashWatch,
+        DeliveryModule,
+        HealthModule,
+      ],
     };
   }
 }

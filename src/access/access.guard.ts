@@ -28,8 +28,11 @@ const LOCAL_CALLER: Caller = { name: 'local', role: 'operator' };
 const NEEDED_ROLE = Symbol('needed role');
 const callers = new WeakMap<Request, Caller>();
 
+/** `reader` is any role, on a page that is opened straight in a browser. */
+type Audience = Role | 'reader' | 'anyone';
+
 /** Who may call a route, besides an operator. A route that does not say is for operators alone. */
-export function Allow(role: Role | 'anyone'): MethodDecorator & ClassDecorator {
+export function Allow(role: Audience): MethodDecorator & ClassDecorator {
   return SetMetadata(NEEDED_ROLE, role);
 }
 
@@ -53,15 +56,17 @@ export class AccessGuard implements CanActivate {
   canActivate(context: ExecutionContext): boolean {
     const request = requestOf(context);
     const needed =
-      this.reflector.getAllAndOverride<Role | 'anyone' | undefined>(NEEDED_ROLE, [
+      this.reflector.getAllAndOverride<Audience | undefined>(NEEDED_ROLE, [
         context.getHandler(),
         context.getClass(),
       ]) ?? 'operator';
     const needsTokens = this.byDigest.size > 0;
     if (needsTokens && needed === 'anyone') return true;
 
-    const caller = needsTokens ? this.bearerOf(request) : localCallerOf(request);
-    if (caller.role !== 'operator' && caller.role !== needed) {
+    const caller = needsTokens
+      ? this.bearerOf(request, needed === 'reader')
+      : localCallerOf(request);
+    if (!['anyone', 'reader', caller.role].includes(needed) && caller.role !== 'operator') {
       throw new ForbiddenException(
         `This needs the role ${needed}, and "${caller.name}" is a ${caller.role}`,
       );
@@ -70,12 +75,27 @@ export class AccessGuard implements CanActivate {
     return true;
   }
 
-  private bearerOf({ headers }: Request): Caller {
-    const token = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
-    if (!token) throw new UnauthorizedException('Send a token, as "Authorization: Bearer TOKEN"');
-    const caller = this.byDigest.get(hash('sha256', token));
-    if (!caller) throw new UnauthorizedException('The token is not one of this service');
-    return caller;
+  /**
+   * An address bar cannot send a bearer token, so a page takes one as the password of a login. No
+   * other route does, as a browser would then send it along with another site's requests.
+   */
+  private bearerOf({ headers }: Request, isPage: boolean): Caller {
+    const [, scheme = '', value = ''] = /^(\w+) +(\S+)$/.exec(headers.authorization ?? '') ?? [];
+    const password =
+      isPage &&
+      /^basic$/i.test(scheme) &&
+      Buffer.from(value, 'base64')
+        .toString()
+        .replace(/^[^:]*:/, '');
+    const token = /^bearer$/i.test(scheme) ? value : password;
+    const caller = token && this.byDigest.get(hash('sha256', token));
+    if (caller) return caller;
+    const problem = token
+      ? 'The token is not one of this service'
+      : 'Send a token, as "Authorization: Bearer TOKEN"';
+    throw new UnauthorizedException(problem, {
+      cause: isPage ? 'Basic realm="any name, and a token as the password"' : 'Bearer',
+    });
   }
 }
 

@@ -92,3 +92,13 @@ export function stringifyJson(value: Json): string {
     .map(([key, inner]) => `${JSON.stringify(key)}:${stringifyJson(inner)}`)
     .join()}}`;
 }
+
+/** Follows keys and array indexes. Undefined if the path leads nowhere. */
+export function valueAt(json: Json, steps: string[]): Json | undefined {
+  let value: Json | undefined = json;
+  for (const step of steps) {
+    if (Array.isArray(value)) value = /^\d+$/.test(step) ? value[Number(step)] : undefined;
+    else value = isJsonObject(value) && Object.hasOwn(value, step) ? value[step] : undefined;
+  }
+  return value;
+}

@@ -1,82 +1,156 @@
 import { z } from 'zod';
+import { parseDuration } from '../config/duration';
 import { count, queueName } from '../config/schema';
+import { paging, rowId } from '../http/page';
 
 export const STATUSES = ['open', 'replayed', 'resolved', 'discarded'] as const;
 export type Status = (typeof STATUSES)[number];
 
-export const deadLetterId = z.string().regex(/^\d{1,18}$/, 'expected the id of a dead letter');
-
-const text = z
+export const text = z
   .string()
+  .min(1)
   .max(1000)
   .regex(/^[^\0]*$/, 'expected text with no NUL');
+const id = z.union([rowId, z.int().nonnegative().transform(String)], 'expected an id');
 
-export const filterSchema = z.strictObject({
+const EXPECTED_TIME =
+  'expected a time with its zone, such as 2030-01-02T03:04Z; a date, in UTC; or an age, such as 15m';
+const ZONED_TIME =
+  /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[ +-]\d\d:?\d\d))?$/i;
+
+const time = z
+  .string()
+  .trim()
+  .transform((written, context) => {
+    const age = /[a-z]$/.test(written) ? parseDuration(written) : undefined;
+    // An unescaped "+" in a URL arrives as a space.
+    const [, day = '', clock = '00:00', zone = 'Z'] = ZONED_TIME.exec(written) ?? [];
+    const isDay = z.iso.date().safeParse(day).success;
+    const at =
+      age === undefined
+        ? isDay
+          ? Date.parse(`${day}T${clock}${zone.replace(' ', '+')}`)
+          : NaN
+        : Date.now() - age;
+    if (at >= 0 && at < Date.UTC(9999)) return new Date(at).toISOString();
+    context.addIssue(EXPECTED_TIME);
+    return z.NEVER;
+  });
+
+const filterFields = {
   queue: text.optional().describe('The queue that it failed on'),
-  status: z.enum(STATUSES).default('open'),
-  cause: text.optional(),
+  cause: text.optional().describe("A cause's id, or its first word, such as `crashed`"),
+  q: z
+    .string()
+    .trim()
+    .pipe(text)
+    .optional()
+    .describe('Text in the body, or a message id or correlation id'),
+  messageId: text.optional(),
+  correlationId: text.optional(),
+  since: time.optional().describe('When it first became a dead letter: at or after this'),
+  until: time.optional().describe('At or before this'),
+  upTo: id.optional().describe('Leaves out those stored after the one with this id'),
+  job: id.optional().describe('Those that this job discarded'),
+};
+
+const status = z.enum(STATUSES);
+
+/** `status` has no default here, as a job's depends on its action. */
+export const selectionSchema = z.strictObject({
+  ...filterFields,
+  status: status.optional(),
+  ids: z.array(id).max(10_000).optional(),
 });
 
-export const listQuerySchema = filterSchema.extend({
-  limit: count(1, 1000).default(50),
-  cursor: z.string().optional().describe('`next` from the page before'),
+export const filterQuerySchema = z.strictObject({
+  ...filterFields,
+  status: status.default('open'),
 });
+export const listQuerySchema = filterQuerySchema.extend(paging(/^\d{1,14}\.\d{1,18}$/));
+export const causesQuerySchema = z.strictObject({
+  queue: filterFields.queue,
+  status: status.default('open'),
+  ...paging(/^\d{1,9}$/),
+});
+export const bodyQuerySchema = z.strictObject({
+  replay: count(1, 1e9)
+    .optional()
+    .describe('The edited body of this replay, in place of the original'),
+});
+
+export const replayOptions = {
+  destination: queueName.optional().describe('A queue; needed where the origin is unknown'),
+  newId: z
+    .boolean()
+    .optional()
+    .describe('Sends it under a new message id, for one whose id was already used'),
+};
 
 export const replayRequestSchema = z.strictObject({
   body: z.string().optional().describe('Sent in place of the original, which stays on record'),
-  destination: queueName.optional().describe('A queue; needed where the origin is unknown'),
+  ...replayOptions,
 });
 
-export type Filter = z.output<typeof filterSchema>;
+export const deadLetterItemSchema = z.object({
+  id: z.string(),
+  queue: z.string().nullable().describe('Null where the origin is unknown'),
+  messageId: z.string(),
+  correlationId: z.string().nullable(),
+  status,
+  cause: z.string(),
+  error: z.string(),
+  attempts: z.int(),
+  replays: z.int(),
+  size: z.int().describe('Of the body, in bytes'),
+  failedAt: z.iso.datetime(),
+  lastFailedAt: z.iso.datetime(),
+  note: z.string().nullable().describe('Why it was discarded, or why it could not be replayed'),
+});
+
+const replayEntrySchema = z.object({
+  number: z.int(),
+  at: z.iso.datetime(),
+  destination: z.string(),
+  edited: z.boolean(),
+  messageId: z.string().nullable().describe('Set if it was sent under a new id'),
+  outcome: z.enum(['resolved', 'failed', 'refused']).nullable(),
+});
+
+export const deadLetterSchema = deadLetterItemSchema.extend({
+  origin: z.object({
+    exchange: z.string().optional(),
+    routingKey: z.string().optional(),
+    collectedFrom: z.string(),
+  }),
+  headers: z.record(z.string(), z.unknown()),
+  properties: z.record(z.string(), z.unknown()),
+  history: z
+    .array(z.object({ at: z.iso.datetime(), error: z.string(), replay: z.int() }))
+    .describe('Every failed attempt, oldest first; `replay` is 0 before the first replay'),
+  replayHistory: z.array(replayEntrySchema),
+});
+
+export const bodyTextSchema = z.object({
+  text: z.string().nullable().describe('Decompressed and decoded; null if the body is not text'),
+});
+
+export const causeSchema = z.object({
+  id: z.string(),
+  queue: z.string().nullable(),
+  summary: z.string(),
+  count: z.int(),
+  firstAt: z.iso.datetime(),
+  lastAt: z.iso.datetime(),
+});
+
+export type Filter = z.output<typeof selectionSchema> & { status: Status };
 export type ListQuery = z.output<typeof listQuerySchema>;
+export type CausesQuery = z.output<typeof causesQuerySchema>;
+export type BodyQuery = z.output<typeof bodyQuerySchema>;
 export type ReplayRequest = z.output<typeof replayRequestSchema>;
-
-export interface Page<Item> {
-  items: Item[];
-  total: number;
-  next: string | null;
-}
-
-export interface DeadLetterItem {
-  id: string;
-  /** Null where the origin is unknown. */
-  queue: string | null;
-  messageId: string;
-  correlationId: string | null;
-  status: Status;
-  cause: string;
-  error: string;
-  attempts: number;
-  replays: number;
-  /** Of the body, in bytes. */
-  size: number;
-  failedAt: string;
-  lastFailedAt: string;
-  /** Why it was discarded, or why its last replay could not be sent. */
-  note: string | null;
-}
-
-export interface HistoryEntry {
-  at: string;
-  error: string;
-  /** 0 before the first replay. */
-  replay: number;
-}
-
-export interface ReplayEntry {
-  number: number;
-  at: string;
-  destination: string;
-  edited: boolean;
-  messageId: string | null;
-  outcome: 'resolved' | 'failed' | 'refused' | null;
-}
-
-export interface DeadLetter extends DeadLetterItem {
-  origin: { exchange?: string; routingKey?: string; collectedFrom: string };
-  headers: Record<string, unknown>;
-  properties: Record<string, unknown>;
-  /** Every failed attempt, oldest first. */
-  history: HistoryEntry[];
-  replayHistory: ReplayEntry[];
-}
+export type DeadLetterItem = z.output<typeof deadLetterItemSchema>;
+export type ReplayEntry = z.output<typeof replayEntrySchema>;
+export type DeadLetter = z.output<typeof deadLetterSchema>;
+export type BodyText = z.output<typeof bodyTextSchema>;
+export type CauseItem = z.output<typeof causeSchema>;

@@ -1,15 +1,19 @@
-import { BadRequestException, Injectable } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import type { Attempt } from '../broker/journey';
 import { Database } from '../database/database';
-import type { DeadLetter, DeadLetterItem, ListQuery, Page, ReplayEntry } from './api';
+import { iso, Parameters } from '../database/parameters';
+import { pageOf, type Page } from '../http/page';
+import type { DeadLetter, DeadLetterItem, ListQuery, ReplayEntry } from './api';
+import { countOf, select } from './selection';
 
 const ITEM_COLUMNS = `
   id, queue, message_id AS "messageId", correlation_id AS "correlationId", status, cause, error,
   letter.attempts, replays, octet_length(body) AS size, note,
   ${iso('failed_at')} AS "failedAt", ${iso('last_failed_at')} AS "lastFailedAt"`;
 
-function iso(column: string): string {
-  return `to_char(${column} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`;
+interface FullRow extends DeadLetterItem, Pick<DeadLetter, 'origin' | 'properties'> {
+  first: Attempt[];
+  later: (ReplayEntry & { attempts: Attempt[] | null })[];
 }
 
 /** Reads dead letters. It never touches the broker, where browsing reorders and can destroy. */
@@ -17,51 +21,38 @@ function iso(column: string): string {
 export class DeadLetterStore {
   constructor(private readonly database: Database) {}
 
-  async list({ status, queue, cause, limit, cursor }: ListQuery): Promise<Page<DeadLetterItem>> {
-    const [before = 'infinity', beforeId = '0'] = cursor === undefined ? [] : readCursor(cursor);
-    const matches =
-      'status = $1 AND ($2::text IS NULL OR queue = $2) AND ($3::text IS NULL OR cause = $3)';
-    const rows = await this.database.query<DeadLetterItem>(
-      `SELECT ${ITEM_COLUMNS} FROM dlc.dead_letters letter JOIN dlc.originals USING (id)
-       WHERE ${matches} AND (failed_at, id) < ($4, $5) ORDER BY failed_at DESC, id DESC LIMIT $6`,
-      [status, queue, cause, before, beforeId, limit + 1],
-    );
-    const [counted] = await this.database.query<{ total: number | null }>(
-      `SELECT sum(count)::int AS total FROM dlc.cause_counts JOIN dlc.causes ON id = cause WHERE ${matches}`,
-      [status, queue, cause],
-    );
-    const items = rows.slice(0, limit);
-    const last = rows.length > limit ? items.at(-1) : undefined;
-    return {
-      items,
-      total: counted?.total ?? 0,
-      next: last ? `${Date.parse(last.failedAt)}.${last.id}` : null,
-    };
+  /** Newest first. The cursor is a place in that order, so a deep page costs what the first does. */
+  async list({ limit, cursor, ...filter }: ListQuery): Promise<Page<DeadLetterItem>> {
+    const selection = await select(this.database, filter);
+    const parameters = new Parameters();
+    const [time, id] = cursor?.split('.') ?? [];
+    const isAfterCursor = id
+      ? `(failed_at, id) < (${parameters.add(new Date(Number(time)))}, ${parameters.add(id)})`
+      : 'true';
+    const [rows, total] = await Promise.all([
+      this.database.query<DeadLetterItem>(
+        `SELECT ${ITEM_COLUMNS}
+         FROM (SELECT * FROM dlc.dead_letters letter WHERE ${selection(parameters)} AND ${isAfterCursor}
+               ORDER BY failed_at DESC, id DESC LIMIT ${limit + 1}) letter
+         JOIN dlc.originals USING (id) ORDER BY failed_at DESC, id DESC`,
+        parameters.values,
+      ),
+      countOf(this.database, filter, selection),
+    ]);
+    return pageOf(rows, limit, total, (last) => `${Date.parse(last.failedAt)}.${last.id}`);
   }
 
-  async find(id: string): Promise<DeadLetter | undefined> {
-    type Row = DeadLetterItem &
-      Pick<DeadLetter, 'origin' | 'properties'> & {
-        first: Attempt[];
-        later: (ReplayEntry & { attempts: Attempt[] | null })[];
-      };
-    const [row] = await this.database.query<Row>(
+  async find(ids: string[]): Promise<DeadLetter[]> {
+    const rows = await this.database.query<FullRow>(
       `SELECT ${ITEM_COLUMNS}, origin, properties, originals.attempts AS first,
          (SELECT coalesce(json_agg(replay ORDER BY number), '[]') FROM (
             SELECT number, ${iso('started_at')} AS at, destination, body IS NOT NULL AS edited,
                    message_id AS "messageId", outcome, attempts
-            FROM dlc.replays WHERE dead_letter_id = $1) replay) AS later
-       FROM dlc.dead_letters letter JOIN dlc.originals USING (id) WHERE id = $1`,
-      [id],
+            FROM dlc.replays WHERE dead_letter_id = letter.id AND letter.replays > 0) replay) AS later
+       FROM dlc.dead_letters letter JOIN dlc.originals USING (id) WHERE id = ANY ($1)`,
+      [ids],
     );
-    if (!row) return undefined;
-    const {
-      first,
-      later,
-      properties: { headers = {}, ...properties },
-      ...item
-    } = row;
-    return {
+    return rows.map(({ first, later, properties: { headers = {}, ...properties }, ...item }) => ({
       ...item,
       headers: headers as DeadLetter['headers'],
       properties,
@@ -69,21 +60,14 @@ export class DeadLetterStore {
         (attempts ?? []).map((attempt) => ({ ...attempt, replay: number })),
       ),
       replayHistory: later.map(({ attempts, ...replay }) => replay),
-    };
+    }));
   }
 
-  /** How many are open on each queue. */
-  async openCounts(): Promise<Map<string | null, number>> {
-    const rows = await this.database.query<{ queue: string | null; count: number }>(
-      `SELECT queue, sum(count)::int AS count FROM dlc.cause_counts JOIN dlc.causes ON id = cause
-       WHERE status = 'open' GROUP BY queue`,
+  async editedBody(id: string, replay: number): Promise<Buffer | undefined> {
+    const [row] = await this.database.query<{ body: Buffer | null }>(
+      'SELECT body FROM dlc.replays WHERE dead_letter_id = $1 AND number = $2',
+      [id, replay],
     );
-    return new Map(rows.map(({ queue, count }) => [queue, count]));
+    return row?.body ?? undefined;
   }
-}
-
-function readCursor(cursor: string): [Date, string] {
-  const [, time, id] = /^(\d{1,14})\.(\d{1,18})$/.exec(cursor) ?? [];
-  if (!time || !id) throw new BadRequestException('cursor: expected `next` from the page before');
-  return [new Date(Number(time)), id];
 }

@@ -1,32 +1,48 @@
+import { randomUUID } from 'node:crypto';
+import { Readable } from 'node:stream';
 import {
   ConflictException,
   Get,
   Header,
-  HttpCode,
-  NotFoundException,
   Param,
+  PayloadTooLargeException,
   Post,
-  StreamableFile,
   UnprocessableEntityException,
+  type StreamableFile,
 } from '@nestjs/common';
-import { Allow, GuardedController } from '../access/access.guard';
+import { Allow, GuardedController, Who, type Caller } from '../access/access.guard';
+import { audit } from '../audit/audit';
 import { Broker } from '../broker/broker';
+import { contentOfMessage } from '../broker/message';
+import { MAX_JSON_BYTES } from '../content/json';
 import { Database } from '../database/database';
+import { Operation } from '../http/describe';
+import { download } from '../http/download';
+import { found } from '../http/found';
 import { ValidBody, ValidQuery } from '../http/input';
+import { pageSchema, type Page } from '../http/page';
 import {
-  deadLetterId,
+  bodyQuerySchema,
+  bodyTextSchema,
+  deadLetterItemSchema,
+  deadLetterSchema,
+  filterQuerySchema,
   listQuerySchema,
   replayRequestSchema,
+  type BodyQuery,
+  type BodyText,
   type DeadLetter,
   type DeadLetterItem,
+  type Filter,
   type ListQuery,
-  type Page,
   type ReplayRequest,
 } from './api';
 import { DeadLetterStore } from './dead-letter-store';
-import { loadOriginals, type Original } from './originals';
-import { markReplays } from './replay-records';
+import { exportLines } from './export-lines';
+import { loadOriginal, type Original } from './originals';
 import { Replayer } from './replayer';
+import { readableText } from './search-text';
+import { select } from './selection';
 
 @GuardedController('api/dead-letters')
 export class DeadLettersController {
@@ -39,64 +55,99 @@ export class DeadLettersController {
 
   @Get()
   @Allow('viewer')
+  @Operation('List dead letters, newest first', pageSchema(deadLetterItemSchema))
   list(@ValidQuery(listQuerySchema) query: ListQuery): Promise<Page<DeadLetterItem>> {
     return this.store.list(query);
   }
 
-  @Get(':id')
+  @Get('export')
   @Allow('viewer')
-  async show(@Param('id') id: string): Promise<DeadLetter> {
-    return found(id, () => this.store.find(id));
+  @Operation('Stream dead letters with their bodies as JSON Lines, oldest first')
+  async export(@ValidQuery(filterQuerySchema) filter: Filter): Promise<StreamableFile> {
+    this.database.assertOpen();
+    const lines = exportLines(this.database, this.store, await select(this.database, filter));
+    return download(
+      Readable.from(lines, { objectMode: false }),
+      'dead-letters.jsonl',
+      'application/x-ndjson',
+    );
   }
 
-  /** Never under its own content type, or a browser would run a body that is HTML. */
+  @Get(':id')
+  @Allow('viewer')
+  @Operation('Read a dead letter, with its headers and history', deadLetterSchema)
+  show(@Param('id') id: string): Promise<DeadLetter> {
+    return found('dead letter', id, async () => (await this.store.find([id]))[0]);
+  }
+
   @Get(':id/body')
   @Allow('viewer')
   @Header('Content-Security-Policy', 'sandbox')
-  async body(@Param('id') id: string): Promise<StreamableFile> {
-    const { body } = await this.original(id);
-    return new StreamableFile(body, {
-      disposition: `attachment; filename="dead-letter-${id}.bin"`,
-    });
+  @Operation('Download the original bytes')
+  async body(
+    @Param('id') id: string,
+    @ValidQuery(bodyQuerySchema) { replay }: BodyQuery,
+  ): Promise<StreamableFile> {
+    const body = replay
+      ? await found('edit', id, () => this.store.editedBody(id, replay))
+      : (await this.original(id)).body;
+    return download(body, `dead-letter-${id}.bin`);
+  }
+
+  @Get(':id/text')
+  @Allow('viewer')
+  @Operation('Read the body as text', bodyTextSchema)
+  async text(@Param('id') id: string): Promise<BodyText> {
+    return { text: readableText(contentOfMessage(await this.original(id))) };
   }
 
   @Post(':id/replay')
-  @HttpCode(200)
+  @Operation('Send it back to the queue that it failed on, perhaps edited', deadLetterSchema)
   async replay(
     @Param('id') id: string,
     @ValidBody(replayRequestSchema) request: ReplayRequest,
+    @Who() caller: Caller,
   ): Promise<DeadLetter> {
     const original = await this.original(id);
     const destination = request.destination ?? original.queue;
-    if (destination === null) {
+    if (destination === null)
       throw new UnprocessableEntityException(
         'Its origin is unknown, so name a queue as "destination"',
       );
-    }
+    const body = request.body === undefined ? undefined : Buffer.from(request.body);
+    if (body && body.length > MAX_JSON_BYTES)
+      throw new PayloadTooLargeException(`body: larger than the limit of ${MAX_JSON_BYTES} bytes`);
     this.broker.assertPublishable();
 
-    const body = request.body === undefined ? undefined : Buffer.from(request.body);
-    const marked = await markReplays(this.database, [
-      { original, number: original.replays + 1, destination, body },
-    ]);
-    if (marked.length === 0) {
-      const status = original.status === 'open' ? 'being replayed' : original.status;
-      throw new ConflictException(
-        `Only an open dead letter can be replayed, and this one is ${status}`,
-      );
-    }
-    const [refusal] = await this.replayer.send(marked);
+    const replay = {
+      original,
+      number: original.replays + 1,
+      destination,
+      body,
+      messageId: request.newId ? randomUUID() : undefined,
+    };
+    await this.database.transaction(async (sql) => {
+      if ((await this.replayer.mark(sql, [replay])).length === 0) {
+        const status =
+          original.status === 'open' ? 'being replayed' : `${original.status}; restore it first`;
+        throw new ConflictException(
+          `Only an open dead letter can be replayed, and this one is ${status}`,
+        );
+      }
+      const details = {
+        replay: replay.number,
+        destination,
+        edited: body !== undefined,
+        newId: replay.messageId,
+      };
+      await audit(sql, { who: caller.name, action: 'dead-letter.replay', subject: id, details });
+    });
+    const [refusal] = await this.replayer.send([replay]);
     if (refusal) throw new ConflictException(refusal.why);
     return this.show(id);
   }
 
   private original(id: string): Promise<Original> {
-    return found(id, async () => (await loadOriginals(this.database, [id]))[0]);
+    return found('dead letter', id, () => loadOriginal(this.database, id));
   }
-}
-
-async function found<Value>(id: string, load: () => Promise<Value | undefined>): Promise<Value> {
-  const value = deadLetterId.safeParse(id).success ? await load() : undefined;
-  if (value === undefined) throw new NotFoundException('There is no such dead letter');
-  return value;
 }

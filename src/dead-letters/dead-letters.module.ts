@@ -1,12 +1,14 @@
 import { Module } from '@nestjs/common';
 import { DeliveryModule } from '../delivery/delivery.module';
+import { Causes } from './causes';
 import { Collector } from './collector';
 import { DeadLetterStore } from './dead-letter-store';
 import { Replayer } from './replayer';
+import { Retention } from './retention';
 
 @Module({
   imports: [DeliveryModule],
-  providers: [Collector, DeadLetterStore, Replayer],
-  exports: [DeadLetterStore, Replayer],
+  providers: [Collector, DeadLetterStore, Causes, Replayer, Retention],
+  exports: [DeadLetterStore, Causes, Replayer],
 })
 export class DeadLettersModule {}

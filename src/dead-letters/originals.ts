@@ -1,8 +1,14 @@
 import { usableId } from '../broker/message';
 import { fromPlain, type Properties } from '../broker/properties';
 import type { Sql } from '../database/database';
+import { Parameters } from '../database/parameters';
 import type { Status } from './api';
 import type { Origin } from './arrival';
+import type { Selection } from './selection';
+
+/** The bodies that are in memory at one time, unless one alone is larger. */
+const MAX_BYTES_LOADED = 8 * 1024 * 1024;
+const WALK_STEP = 1000;
 
 /** A dead letter as it is needed to send it again. */
 export interface Original {
@@ -17,18 +23,55 @@ export interface Original {
   body: Buffer;
 }
 
-/** In the order of `ids`, less those that do not exist. */
-export async function loadOriginals(sql: Sql, ids: string[]): Promise<Original[]> {
-  const rows = await sql.query<Original>(
-    `SELECT id, key, queue, status, replays, message_id AS "messageId", origin, properties, body
-     FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(id, position)
-     JOIN dlc.dead_letters USING (id) JOIN dlc.originals USING (id)
-     ORDER BY position`,
-    [ids],
+/**
+ * Loads the first of `ids`, in order, as far as the byte limit allows. `covered` says how many of
+ * the ids that accounts for, since some may no longer exist.
+ */
+export async function loadOriginals(
+  sql: Sql,
+  ids: string[],
+): Promise<{ originals: Original[]; covered: number }> {
+  const rows = await sql.query<Original & { position: number; isLast: boolean }>(
+    `SELECT * FROM (
+       SELECT id, key, queue, status, replays, message_id AS "messageId", origin, properties, body, position::int,
+              sum(octet_length(body) + pg_column_size(properties)) OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before,
+              lead(id) OVER (ORDER BY position) IS NULL AS "isLast"
+       FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(id, position)
+       JOIN dlc.dead_letters USING (id) JOIN dlc.originals USING (id)
+     ) loaded WHERE coalesce(before, 0) < $2 ORDER BY position`,
+    [ids, MAX_BYTES_LOADED],
   );
-  return rows.map((row) => {
-    const properties = fromPlain(row.properties) as Properties;
+  for (const row of rows) {
+    row.properties = fromPlain(row.properties) as Properties;
     // The column holds the id as text can show it. The properties hold it exactly.
-    return { ...row, properties, messageId: usableId(properties.messageId) ?? row.messageId };
-  });
+    row.messageId = usableId(row.properties.messageId) ?? row.messageId;
+  }
+  const last = rows.at(-1);
+  return { originals: rows, covered: !last || last.isLast ? ids.length : last.position };
+}
+
+export async function loadOriginal(sql: Sql, id: string): Promise<Original | undefined> {
+  return (await loadOriginals(sql, [id])).originals[0];
+}
+
+/** A whole selection, oldest first, a few at a time. No transaction stays open in between. */
+export async function* walkOriginals(sql: Sql, selection: Selection): AsyncGenerator<Original[]> {
+  let after: [failedAt: Date | string, id: string] = ['-infinity', '0'];
+  for (;;) {
+    const parameters = new Parameters();
+    const rows: { id: string; failedAt: Date }[] = await sql.query(
+      `SELECT id, failed_at AS "failedAt" FROM dlc.dead_letters letter
+       WHERE ${selection(parameters)} AND (failed_at, id) > (${after.map((value) => parameters.add(value)).join()})
+       ORDER BY failed_at, id LIMIT ${WALK_STEP}`,
+      parameters.values,
+    );
+    for (const ids = rows.map(({ id }) => id); ids.length > 0;) {
+      const { originals, covered } = await loadOriginals(sql, ids);
+      ids.splice(0, covered);
+      yield originals;
+    }
+    const last = rows[WALK_STEP - 1];
+    if (!last) return;
+    after = [last.failedAt, last.id];
+  }
 }

@@ -1,6 +1,6 @@
 import { columnsOf, joinBodies } from '../database/columns';
 import type { Sql } from '../database/database';
-import { loadOriginals, type Original } from './originals';
+import { loadOriginal, type Original } from './originals';
 
 /** How long the instance that marked a replay has to get it confirmed, before any other may try. */
 const RESEND_AFTER = '10 seconds';
@@ -16,23 +16,30 @@ export interface Replay {
 }
 
 /** Marks replays before they are published. Of two people who replay at once, one gets each. */
-export async function markReplays(sql: Sql, replays: Replay[]): Promise<Replay[]> {
+export async function markReplays(
+  sql: Sql,
+  replays: Replay[],
+  isWatched: (queue: string) => boolean,
+  jobId?: string,
+): Promise<Replay[]> {
   const marked = await sql.query<{ id: string }>(
     `WITH wanted AS (
-       SELECT * FROM unnest($3::int[], $4::int[], $5::bigint[], $6::int[], $7::text[], $8::text[], $9::boolean[])
-         AS input(start, size, id, number, destination, message_id, is_edited)
+       SELECT * FROM unnest(
+         $4::int[], $5::int[], $6::bigint[], $7::int[], $8::text[], $9::text[], $10::boolean[], $11::boolean[]
+       ) AS input(start, size, id, number, destination, message_id, is_edited, is_watched)
      ), marked AS (
        UPDATE dlc.dead_letters letter
        SET status = 'replayed', replays = wanted.number, changed_at = now(), note = NULL
        FROM wanted WHERE letter.id = wanted.id AND status = 'open' AND replays = wanted.number - 1
        RETURNING wanted.*
      )
-     INSERT INTO dlc.replays (dead_letter_id, number, resend_at, destination, message_id, body)
-     SELECT id, number, now() + $1::interval, destination, message_id,
-            CASE WHEN is_edited THEN substring($2::bytea FROM start FOR size) END
+     INSERT INTO dlc.replays (dead_letter_id, number, resend_at, job_id, destination, message_id, is_watched, body)
+     SELECT id, number, now() + $1::interval, $2, destination, message_id, is_watched,
+            CASE WHEN is_edited THEN substring($3::bytea FROM start FOR size) END
      FROM marked RETURNING dead_letter_id AS id`,
     [
       RESEND_AFTER,
+      jobId,
       ...joinBodies(replays.map(({ body }) => body ?? Buffer.alloc(0))),
       ...columnsOf(
         replays,
@@ -41,6 +48,7 @@ export async function markReplays(sql: Sql, replays: Replay[]): Promise<Replay[]
         ({ destination }) => destination,
         ({ messageId }) => messageId,
         ({ body }) => body !== undefined,
+        ({ destination }) => isWatched(destination),
       ),
     ],
   );
@@ -48,11 +56,13 @@ export async function markReplays(sql: Sql, replays: Replay[]): Promise<Replay[]
   return replays.filter(({ original }) => ids.has(original.id));
 }
 
+/** A row that is locked is having its outcome recorded, which says more. Waiting could deadlock. */
 export async function recordConfirmed(sql: Sql, replays: Replay[]): Promise<void> {
   await sql.query(
-    `UPDATE dlc.replays SET resend_at = NULL
-     FROM unnest($1::bigint[], $2::int[]) AS sent(id, number)
-     WHERE dead_letter_id = sent.id AND replays.number = sent.number AND resend_at IS NOT NULL`,
+    `UPDATE dlc.replays SET resend_at = NULL WHERE ctid = ANY (ARRAY(
+       SELECT replays.ctid FROM dlc.replays JOIN unnest($1::bigint[], $2::int[]) AS sent(dead_letter_id, number)
+         USING (dead_letter_id, number)
+       WHERE resend_at IS NOT NULL FOR NO KEY UPDATE OF replays SKIP LOCKED))`,
     columnsOf(
       replays,
       ({ original }) => original.id,
@@ -101,21 +111,17 @@ export async function claimUnconfirmed(sql: Sql, limit: number): Promise<Replay[
      RETURNING dead_letter_id AS id, number, destination, message_id AS "messageId", body`,
     [RESEND_AFTER, limit],
   );
-  if (rows.length === 0) return [];
-  const originals = await loadOriginals(
-    sql,
-    rows.map(({ id }) => id),
-  );
-  return rows.flatMap(({ id, number, destination, messageId, body }) => {
-    const original = originals.find((candidate) => candidate.id === id);
-    return original
-      ? {
-          original,
-          number,
-          destination,
-          messageId: messageId ?? undefined,
-          body: body ?? undefined,
-        }
-      : [];
-  });
+  const replays: Replay[] = [];
+  for (const { id, number, destination, messageId, body } of rows) {
+    const original = await loadOriginal(sql, id);
+    if (original)
+      replays.push({
+        original,
+        number,
+        destination,
+        messageId: messageId ?? undefined,
+        body: body ?? undefined,
+      });
+  }
+  return replays;
 }

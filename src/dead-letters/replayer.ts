@@ -7,15 +7,21 @@ import { NotPublishedError } from '../broker/publisher';
 import { within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Chore } from '../database/chore';
-import { Database } from '../database/database';
+import { Database, type Sql } from '../database/database';
 import { Consumers } from '../delivery/consumers';
 import { digestOf } from './arrival';
 import { withoutFailureHeaders } from './failure-headers';
-import { claimUnconfirmed, recordConfirmed, recordRefused, type Replay } from './replay-records';
+import {
+  claimUnconfirmed,
+  markReplays,
+  recordConfirmed,
+  recordRefused,
+  type Replay,
+} from './replay-records';
 
 const CONFIRM_TIMEOUT = 5 * SECOND;
 /** Few, because their sizes are not known until they are loaded. */
-const RESENT_AT_A_TIME = 20;
+const RESENT_AT_A_TIME = 8;
 
 /** Publishes marked replays, and publishes again any that nobody saw confirmed. */
 @Injectable()
@@ -26,6 +32,11 @@ export class Replayer extends Chore {
     private readonly consumers: Consumers,
   ) {
     super('Resending replays', SECOND, database);
+  }
+
+  /** Returns those that were still open. Publish them with `send` once the transaction is committed. */
+  mark(sql: Sql, replays: Replay[], jobId?: string): Promise<Replay[]> {
+    return markReplays(sql, replays, (queue) => this.consumers.of(queue) !== undefined, jobId);
   }
 
   /** Returns those that the broker refused, which are open again. */

@@ -1,8 +1,10 @@
+import { contentOfMessage } from '../broker/message';
 import { toPlain } from '../broker/properties';
 import { columnsOf, joinBodies } from '../database/columns';
 import type { Sql } from '../database/database';
 import { storableText } from '../policy/failure';
 import type { Arrival } from './arrival';
+import { searchTextOf, wordsOf } from './search-text';
 
 /** Stores new dead letters, and opens again those that have failed again. Safe to repeat. */
 export async function storeArrivals(sql: Sql, arrivals: Arrival[]): Promise<void> {
@@ -32,20 +34,23 @@ async function insertCauses(sql: Sql, arrivals: Arrival[]): Promise<void> {
 }
 
 function insertNew(sql: Sql, arrivals: Arrival[]): Promise<{ key: string }[]> {
+  const texts = arrivals.map(({ message }) => searchTextOf(contentOfMessage(message)));
   return sql.query(
     `WITH incoming AS (
        SELECT * FROM unnest(
          $2::int[], $3::int[], $4::uuid[], $5::text[], $6::text[], $7::text[], $8::timestamptz[],
-         $9::jsonb[], $10::text[], $11::text[], $12::json[], $13::json[]
+         $9::jsonb[], $10::text[], $11::text[], $12::json[], $13::json[], $14::text[], $15::text[]
        ) AS input(start, size, key, queue, cause, error, failed_at,
-                  attempts, message_id, correlation_id, origin, properties)
+                  attempts, message_id, correlation_id, origin, properties, search_text, search_words)
      ), stored AS (
        INSERT INTO dlc.dead_letters (key, queue, cause, error, attempts, failed_at, last_failed_at)
        SELECT key, queue, cause, error, jsonb_array_length(attempts), failed_at, failed_at FROM incoming
        ON CONFLICT (key) DO NOTHING RETURNING id, key
      ), kept AS (
-       INSERT INTO dlc.originals (id, message_id, correlation_id, origin, properties, attempts, body)
-       SELECT id, message_id, correlation_id, origin, properties, attempts, substring($1::bytea FROM start FOR size)
+       INSERT INTO dlc.originals
+         (id, message_id, correlation_id, origin, properties, attempts, body, search_text, search_words)
+       SELECT id, message_id, correlation_id, origin, properties, attempts,
+              substring($1::bytea FROM start FOR size), search_text, search_words::int[]
        FROM stored JOIN incoming USING (key)
      )
      SELECT key FROM stored`,
@@ -65,6 +70,8 @@ function insertNew(sql: Sql, arrivals: Arrival[]): Promise<{ key: string }[]> {
         ({ origin }) => JSON.stringify(origin),
         ({ message }) => JSON.stringify(toPlain(message.properties)),
       ),
+      texts,
+      texts.map((text) => `{${wordsOf(text).join()}}`),
     ],
   );
 }
@@ -84,7 +91,7 @@ async function reopen(sql: Sql, arrivals: Arrival[]): Promise<void> {
        UPDATE dlc.replays SET outcome = 'failed', resend_at = NULL, attempts = incoming.attempts
        FROM incoming
        WHERE dead_letter_id = incoming.id AND number = incoming.replay AND outcome IS NULL
-       RETURNING incoming.id, incoming.replay = incoming.replays AS is_latest
+       RETURNING incoming.id, incoming.replay = incoming.replays AND incoming.status IN ('replayed', 'open') AS reopens
      ), sent_again AS (
        UPDATE dlc.originals SET attempts = originals.attempts || incoming.attempts
        FROM incoming
@@ -98,7 +105,7 @@ async function reopen(sql: Sql, arrivals: Arrival[]): Promise<void> {
          attempts = letter.attempts + jsonb_array_length(incoming.attempts)
      FROM incoming
      WHERE letter.id = incoming.id
-       AND incoming.id IN (SELECT id FROM failed_replays WHERE is_latest UNION SELECT id FROM sent_again)`,
+       AND incoming.id IN (SELECT id FROM failed_replays WHERE reopens UNION SELECT id FROM sent_again)`,
     columnsOf(
       arrivals,
       ({ key }) => key,

@@ -16,7 +16,8 @@ const RESUBSCRIBE_WAIT = 250;
 /** The broker logs an error each time that we ask for a queue that is not there. */
 const ABSENT_QUEUE_WAIT = 2000;
 
-export type QueueState = 'consuming' | 'holding' | 'paused' | 'disconnected' | 'idle';
+export const QUEUE_STATES = ['consuming', 'holding', 'paused', 'disconnected', 'idle'] as const;
+export type QueueState = (typeof QUEUE_STATES)[number];
 
 export interface ConsumerStatus {
   state: QueueState;

@@ -4,6 +4,7 @@ import { within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Settings } from '../config/settings';
 import { Database } from '../database/database';
+import type { Pipeline } from './batch';
 import { Consumer } from './consumer';
 import { ReplayOutcomes } from './exits';
 import { Handlers } from './handlers';
@@ -13,6 +14,8 @@ import { QueueRecords } from './queue-records';
 /** Every queue that this instance consumes. */
 @Injectable()
 export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
+  /** Told how long each call of a target took. */
+  onCall: ((queue: string, milliseconds: number) => void) | undefined;
   private readonly byQueue = new Map<string, Consumer>();
 
   constructor(
@@ -46,11 +49,13 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
       if (!handler) throw new Error(`No handler is named ${plan.handler}`);
       this.byQueue.set(
         plan.name,
-        new Consumer(plan, handler.pipeline, { broker, records, replays, config }),
+        new Consumer(plan, this.timed(handler.pipeline), { broker, records, replays, config }),
       );
       if (plan.errors) records.register(plan);
     }
     records.afterEachRead(() => this.all.forEach((consumer) => consumer.followRecord()));
+    records.holding = () =>
+      this.all.filter(({ status }) => status.state === 'holding').map(({ plan }) => plan.name);
 
     // With both servers up, the queues exist by the time we say "ready". With either down, go on.
     await Promise.all([broker.settle(), this.database.settle()]);
@@ -64,5 +69,14 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
   async onModuleDestroy(): Promise<void> {
     const stopped = Promise.all(this.all.map((consumer) => consumer.stop()));
     await within(this.settings.config.shutdownTimeout + SECOND, stopped).catch(() => undefined);
+  }
+
+  private timed(pipeline: Pipeline): Pipeline {
+    return (batch, deliveries) => {
+      const start = performance.now();
+      return pipeline(batch, deliveries).finally(() =>
+        this.onCall?.(batch.queue, performance.now() - start),
+      );
+    };
   }
 }

@@ -7,6 +7,7 @@ import {
 } from '../broker/layout';
 import { ConfigError } from '../config/config-error';
 import { retrySchema, type Config, type QueueConfig } from '../config/schema';
+import type { Content } from '../content/encoding';
 import type { RetrySettings } from '../policy/backoff';
 
 export interface Limits {
@@ -25,10 +26,12 @@ export interface QueueDefaults {
   errors?: ErrorRoute;
   declaration?: QueueDeclaration;
   retry?: RetrySettings;
+  /** Throws if a body is certain to be refused. A dry run asks it. */
+  validate?: (content: Content) => unknown;
 }
 
 /** Everything about one queue that is consumed. */
-export interface QueuePlan {
+export interface QueuePlan extends Pick<QueueDefaults, 'validate'> {
   name: string;
   /** Which `@RabbitSubscribe` handler takes its messages. */
   handler: string;
@@ -94,6 +97,7 @@ function planQueue(
   const common = {
     name,
     errors,
+    validate: defaults?.validate,
     declaration: defaults?.declaration ?? workQueue(name, errors),
     retry: config?.retry ?? defaults?.retry ?? DEFAULT_RETRY,
   };

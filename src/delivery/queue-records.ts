@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import { audit } from '../audit/audit';
 import { Broker } from '../broker/broker';
 import { pauseMarker } from '../broker/layout';
 import { ACCESS_REFUSED, replyCodeOf } from '../broker/topology';
@@ -11,6 +12,7 @@ import type { QueuePlan } from './queue-plan';
 interface QueueRecord {
   name: string;
   paused: boolean;
+  isHeld: boolean | null;
   waits: number[];
 }
 
@@ -20,6 +22,8 @@ interface QueueRecord {
  */
 @Injectable()
 export class QueueRecords extends Chore {
+  /** Names the queues that this instance is holding. */
+  holding: () => string[] = () => [];
   private records: Map<string, QueueRecord> | undefined;
   private readonly unregistered: QueuePlan[] = [];
   private readonly listeners: (() => void)[] = [];
@@ -51,16 +55,23 @@ export class QueueRecords extends Chore {
     return this.knownPause(queue) ?? this.broker.topology.hasExchange(pauseMarker(queue));
   }
 
+  isHeldAnywhere(queue: string): boolean {
+    return this.records?.get(queue)?.isHeld === true;
+  }
+
   /** Those of today's settings and of all earlier ones. */
   waitsOf({ name, retry }: QueuePlan): Set<number> {
     return new Set([...scheduleOf(retry), ...(this.records?.get(name)?.waits ?? [])]);
   }
 
-  async setPaused(queue: string, paused: boolean): Promise<void> {
-    await this.database.query(
-      'INSERT INTO dlc.queues (name, paused) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET paused = $2',
-      [queue, paused],
-    );
+  async setPaused(queue: string, paused: boolean, who: string): Promise<void> {
+    await this.database.transaction(async (sql) => {
+      await sql.query(
+        'INSERT INTO dlc.queues (name, paused) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET paused = $2',
+        [queue, paused],
+      );
+      await audit(sql, { who, action: paused ? 'queue.pause' : 'queue.resume', subject: queue });
+    });
     await this.read();
   }
 
@@ -68,7 +79,7 @@ export class QueueRecords extends Chore {
   async read(): Promise<void> {
     const read = ++this.reads;
     const rows = await this.database.query<QueueRecord>(
-      'SELECT name, paused, waits FROM dlc.queues',
+      'SELECT name, paused, waits, held_until > now() AS "isHeld" FROM dlc.queues',
     );
     if (read < this.appliedRead) return;
     this.appliedRead = read;
@@ -78,6 +89,13 @@ export class QueueRecords extends Chore {
   }
 
   protected async step(): Promise<boolean> {
+    const holding = this.holding();
+    if (holding.length > 0) {
+      await this.database.query(
+        "UPDATE dlc.queues SET held_until = now() + interval '1.5 s' WHERE name = ANY ($1)",
+        [holding],
+      );
+    }
     await this.read();
     for (const plan of [...this.unregistered]) {
       await this.database.query(

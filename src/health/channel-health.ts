@@ -25,9 +25,22 @@ export class ChannelHealth {
     return [() => this.checkBroker(), () => this.checkDatabase(), () => this.checkQueues()];
   }
 
+  /** @internal */
+  async serverProblems(): Promise<Record<'broker' | 'database', string | undefined>> {
+    const [broker, database] = await Promise.all([
+      this.brokerProblem(),
+      problemWith(this.databaseProbe),
+    ]);
+    return { broker, database };
+  }
+
+  private async brokerProblem(): Promise<string | undefined> {
+    return this.broker.problem ?? problemWith(this.brokerProbe);
+  }
+
   private async checkBroker(): Promise<HealthIndicatorResult> {
     const indicator = this.indicators.check('broker');
-    const message = this.broker.problem ?? (await problemWith(this.brokerProbe));
+    const message = await this.brokerProblem();
     return message ? indicator.down({ message }) : indicator.up({ alarm: this.broker.alarm });
   }
 

@@ -3,7 +3,7 @@ import { Broker } from '../broker/broker';
 import { waitQueue } from '../broker/layout';
 import { Shared } from '../concurrency/shared';
 import { within } from '../concurrency/time';
-import { DeadLetterStore } from '../dead-letters/dead-letter-store';
+import { Causes, type OpenDeadLetters } from '../dead-letters/causes';
 import type { Consumer, ConsumerStatus } from '../delivery/consumer';
 import { Consumers } from '../delivery/consumers';
 import { QueueRecords } from '../delivery/queue-records';
@@ -32,17 +32,17 @@ export interface AllDepths {
 @Injectable()
 export class Depths {
   private readonly readyCounts = new Map<string, Shared<number>>();
-  private readonly openCounts = new Shared(() => this.store.openCounts());
+  private readonly openCounts = new Shared(() => this.causes.openByQueue());
 
   constructor(
     private readonly consumers: Consumers,
     private readonly broker: Broker,
     private readonly records: QueueRecords,
-    private readonly store: DeadLetterStore,
+    private readonly causes: Causes,
   ) {}
 
   async read(): Promise<AllDepths> {
-    const open = orNull(this.openCounts.get());
+    const open = this.openDeadLetters();
     const rows = await Promise.all(
       this.consumers.all.map(async (consumer) => {
         const [ready, retrying] = await Promise.all([
@@ -60,11 +60,16 @@ export class Depths {
       retrying,
       open,
     } of rows) {
-      const deadLetters = open && (open.get(plan.name) ?? 0);
+      const deadLetters = open && (open.get(plan.name)?.count ?? 0);
       if (plan.errors) all.depths[plan.name] = { ready, retrying, deadLetters, ...status };
       else all.collectors[plan.name] = { ready, ...status };
     }
     return all;
+  }
+
+  async openDeadLetters(): Promise<Map<string | null, OpenDeadLetters> | null> {
+    const rows = await orNull(this.openCounts.get());
+    return rows && new Map(rows.map((row) => [row.queue, row]));
   }
 
   private async retryingFor({ plan }: Consumer): Promise<number> {

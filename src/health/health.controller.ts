@@ -2,6 +2,7 @@ import { Get, Header, Res, ServiceUnavailableException } from '@nestjs/common';
 import { HealthCheckService } from '@nestjs/terminus';
 import type { FastifyReply } from 'fastify';
 import { Allow, GuardedController } from '../access/access.guard';
+import { Operation } from '../http/describe';
 import { ChannelHealth } from './channel-health';
 
 @GuardedController('health')
@@ -13,6 +14,9 @@ export class HealthController {
   ) {}
 
   @Get()
+  @Operation(
+    'The broker, the database and each queue. 503, with the same report, if one is missing',
+  )
   @Header('Cache-Control', 'no-store')
   async check(@Res({ passthrough: true }) reply: FastifyReply): Promise<unknown> {
     try {
@@ -27,6 +31,7 @@ export class HealthController {
 
   /** Restarting the process mends no outage, so this asks no server. */
   @Get('live')
+  @Operation('Whether the process is running')
   live(): { status: 'ok' } {
     return { status: 'ok' };
   }

@@ -3,8 +3,9 @@ import { BadRequestException, createParamDecorator, type ExecutionContext } from
 import type { z } from 'zod';
 import { describeMistake, mistakesOf, plainWording } from '../config/config-error';
 import type { Content } from '../content/encoding';
-import { parseNativeJson } from '../content/json';
+import { parseJson, parseNativeJson, stringifyJson, valueAt } from '../content/json';
 import { textOf } from '../content/text';
+import { describeBody, describeQuery } from './describe';
 
 /** Room for a 10 MB message, escaped as JSON or in base64. */
 export const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
@@ -44,14 +45,31 @@ function jsonOf(request: Request): unknown {
   return parseNativeJson(textOf(contentOf(request), MAX_REQUEST_BYTES));
 }
 
+/** The one schema both checks the request and describes it in the OpenAPI document. */
 export function ValidBody(schema: z.ZodType): ParameterDecorator {
-  return createParamDecorator((_: unknown, context) =>
-    validate(schema, jsonOf(requestOf(context))),
-  )();
+  return input((request) => validate(schema, jsonOf(request)), describeBody(schema));
 }
 
 export function ValidQuery(schema: z.ZodType): ParameterDecorator {
-  return createParamDecorator((_: unknown, context) =>
-    validate(schema, { ...(requestOf(context).query as object) }),
-  )();
+  return input(
+    (request) => validate(schema, { ...(request.query as object) }),
+    describeQuery(schema),
+  );
+}
+
+function input(read: (request: Request) => unknown, describe: MethodDecorator): ParameterDecorator {
+  const extract = createParamDecorator((_: unknown, context) => read(requestOf(context)))();
+  return (target, method = '', index) => {
+    extract(target, method, index);
+    describe(target, method, Object.getOwnPropertyDescriptor(target, method) ?? {});
+  };
+}
+
+/** One field of a JSON body as JSON text, with the digits of its numbers as they were sent. */
+export function exactField(request: Request, name: string): string {
+  const { body } = request;
+  const text = Buffer.isBuffer(body)
+    ? textOf(contentOf(request), MAX_REQUEST_BYTES)
+    : JSON.stringify(body);
+  return stringifyJson(valueAt(parseJson(text), [name]) ?? null);
 }

@@ -3,6 +3,7 @@ import {
   Catch,
   HttpException,
   Logger,
+  UnauthorizedException,
   type ArgumentsHost,
   type ExceptionFilter,
 } from '@nestjs/common';
@@ -56,7 +57,9 @@ export class ProblemFilter implements ExceptionFilter {
     const { httpAdapter } = this.adapterHost;
     const response = host.switchToHttp().getResponse<unknown>();
     const problem = problemOf(error);
-    if (problem.status === 401) httpAdapter.setHeader(response, 'WWW-Authenticate', 'Bearer');
+    if (error instanceof UnauthorizedException && typeof error.cause === 'string') {
+      httpAdapter.setHeader(response, 'WWW-Authenticate', error.cause);
+    }
     if (problem.status === 503) httpAdapter.setHeader(response, 'Retry-After', RETRY_AFTER_SECONDS);
     httpAdapter.setHeader(response, 'Content-Type', 'application/problem+json');
     httpAdapter.reply(response, JSON.stringify(problem), problem.status);

@@ -2,13 +2,13 @@ import { randomUUID } from 'node:crypto';
 import {
   BadRequestException,
   Get,
-  HttpCode,
   NotFoundException,
   Param,
   PayloadTooLargeException,
   Post,
 } from '@nestjs/common';
 import { Allow, GuardedController, Who, type Caller } from '../access/access.guard';
+import { audit } from '../audit/audit';
 import { Broker } from '../broker/broker';
 import { addressOf } from '../broker/layout';
 import { splitProperties } from '../broker/properties';
@@ -16,11 +16,13 @@ import { NotPublishedError, type Outgoing } from '../broker/publisher';
 import { within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { quote } from '../content/content-error';
-import type { Page } from '../dead-letters/api';
+import { Database } from '../database/database';
 import type { Consumer } from '../delivery/consumer';
 import { Consumers } from '../delivery/consumers';
 import { QueueRecords } from '../delivery/queue-records';
+import { Operation } from '../http/describe';
 import { ValidBody } from '../http/input';
+import { wholePage, type Page } from '../http/page';
 import { BadMessageError, TargetDownError } from '../policy/errors';
 import {
   giveUpRequestSchema,
@@ -40,11 +42,12 @@ export class QueuesController {
   constructor(
     private readonly consumers: Consumers,
     private readonly broker: Broker,
+    private readonly database: Database,
     private readonly records: QueueRecords,
   ) {}
 
   @Post(':name/messages')
-  @HttpCode(200)
+  @Operation('Publish messages, durably')
   @Allow('client')
   async send(
     @Param('name') name: string,
@@ -68,43 +71,52 @@ export class QueuesController {
 
   /** It takes hold here at once, and on other instances within a second. */
   @Post(':name/pause')
-  @HttpCode(200)
-  pause(@Param('name') name: string): Promise<PauseState> {
-    return this.setPaused(name, true);
+  @Operation('Stop delivering, on every instance')
+  pause(@Param('name') name: string, @Who() caller: Caller): Promise<PauseState> {
+    return this.setPaused(name, true, caller);
   }
 
   @Post(':name/resume')
-  @HttpCode(200)
-  resume(@Param('name') name: string): Promise<PauseState> {
-    return this.setPaused(name, false);
+  @Operation('Deliver again')
+  resume(@Param('name') name: string, @Who() caller: Caller): Promise<PauseState> {
+    return this.setPaused(name, false, caller);
   }
 
   @Get(':name/held')
   @Allow('viewer')
+  @Operation('List the messages that this instance holds')
   held(@Param('name') name: string): Page<HeldMessage> {
     const items = this.consumerOf(name).held.map(({ id, receivedAt, heldFor }) => ({
       messageId: id,
       receivedAt: new Date(receivedAt).toISOString(),
       error: heldFor?.error ?? '',
     }));
-    return { items, total: items.length, next: null };
+    return wholePage(items);
   }
 
   @Post(':name/held/dead-letter')
-  @HttpCode(202)
-  giveUp(
+  @Operation('Give up on a held message', giveUpRequestSchema, 202)
+  async giveUp(
     @Param('name') name: string,
     @ValidBody(giveUpRequestSchema) { messageId }: GiveUpRequest,
     @Who() caller: Caller,
-  ): GiveUpRequest {
-    if (!this.consumerOf(name).giveUpOn(messageId, caller.name)) {
-      throw new NotFoundException('This instance holds no message with that id');
-    }
+  ): Promise<GiveUpRequest> {
+    const consumer = this.consumerOf(name);
+    await this.database.transaction(async (sql) => {
+      await audit(sql, {
+        who: caller.name,
+        action: 'queue.give-up',
+        subject: name,
+        details: { messageId },
+      });
+      if (!consumer.giveUpOn(messageId, caller.name))
+        throw new NotFoundException('This instance holds no message with that id');
+    });
     return { messageId };
   }
 
-  private async setPaused(name: string, paused: boolean): Promise<PauseState> {
-    await this.records.setPaused(this.consumerOf(name).plan.name, paused);
+  private async setPaused(name: string, paused: boolean, caller: Caller): Promise<PauseState> {
+    await this.records.setPaused(this.consumerOf(name).plan.name, paused, caller.name);
     return { name, paused };
   }
 

@@ -25,7 +25,7 @@ it.each([
   expect(readPrice(written)).toBe(price);
 });
 
-it.each([
+it.each<readonly [string, RegExp]>([
   ['1,234', /ambiguous/],
   ['-1', /negative/],
   ['1e999999999', /digits/],

@@ -1,5 +1,6 @@
 import type { ErrorRoute } from '../broker/layout';
 import { DATABASE_LIMITS, oneAtATime, type QueueDefaults } from '../delivery/queue-plan';
+import { readSale } from './read-sale';
 
 const errors: ErrorRoute = {
   exchange: 'salesErrorEx',
@@ -11,6 +12,7 @@ export const SALES_EVENTS: QueueDefaults = {
   queue: 'sales-event-queue',
   errors,
   limits: DATABASE_LIMITS,
+  validate: readSale,
 };
 
 export const SALES_REQUESTS: QueueDefaults = {

@@ -1,6 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { BadRequestException, HttpCode, Post, Req } from '@nestjs/common';
+import { BadRequestException, Post, Req } from '@nestjs/common';
+import { ApiHeader } from '@nestjs/swagger';
+import { z } from 'zod';
 import { Allow, GuardedController } from '../access/access.guard';
+import { describeBody, Operation } from '../http/describe';
 import { contentOf, type Request } from '../http/input';
 import { BodyLimit } from '../http/server';
 import { MAX_SALE_BYTES, readSale, type Sale } from './read-sale';
@@ -9,12 +12,20 @@ import { SalesService } from './sales.service';
 /** An AMQP message id has 255 bytes, and each may be percent-encoded. */
 const MAX_KEY_LENGTH = 3 * 255;
 
+/** The plain form. `readSale` accepts more. */
+const saleSchema: z.ZodType<Sale> = z.object({
+  itemName: z.string().meta({ example: 'Printer' }),
+  price: z.string().meta({ example: '110.10' }),
+});
+
 @GuardedController('db-service')
 export class SalesController {
   constructor(private readonly sales: SalesService) {}
 
   @Post()
-  @HttpCode(200)
+  @Operation('Store a sale', saleSchema)
+  @ApiHeader({ name: 'Idempotency-Key', required: false })
+  @describeBody(z.object({ sale: saleSchema }))
   @Allow('client')
   @BodyLimit(MAX_SALE_BYTES)
   record(@Req() request: Request): Promise<Sale> {

@@ -1,6 +1,6 @@
 import { contentOfMessage, type Message } from '../broker/message';
 import type { TableTargetConfig } from '../config/schema';
-import { describeJson, isJsonObject, MAX_JSON_BYTES, parseJson, type Json } from '../content/json';
+import { describeJson, MAX_JSON_BYTES, parseJson, valueAt } from '../content/json';
 import { messageKey } from '../content/message-key';
 import { textOf } from '../content/text';
 import type { Sql } from '../database/database';
@@ -53,13 +53,4 @@ export class TableTarget {
     });
     return { key: messageKey(message.id), cells };
   }
-}
-
-function valueAt(json: Json, steps: string[]): Json | undefined {
-  let value: Json | undefined = json;
-  for (const step of steps) {
-    if (Array.isArray(value)) value = /^\d+$/.test(step) ? value[Number(step)] : undefined;
-    else value = isJsonObject(value) && Object.hasOwn(value, step) ? value[step] : undefined;
-  }
-  return value;
 }

@@ -90,13 +90,20 @@ it('lets no old answer settle a new delivery when the connection is cut', async 
   await eventually(async () => expect(await stage.ready(SALES)).toBe(ids.length));
 });
 
-it('keeps a waiting retry across restarts of service and broker, and starts with the broker down', async () => {
+it('keeps a waiting retry and a pause across restarts of service and broker, and starts with the broker down', async () => {
   const target = await stage.dataService();
-  const config = { queues: { [SALES]: target.queue({}, { retry: { initialInterval: '5s' } }) } };
+  const config = {
+    queues: {
+      [SALES]: target.queue({}, { retry: { initialInterval: '5s' } }),
+      paused: target.queue(),
+    },
+  };
   const before = await stage.start(config);
   target.rule = () => (target.requests.length === 1 ? 500 : 200);
   await stage.publishSales(1);
   await before.depthsBecome({ retrying: 1, unacked: 0 });
+  await before.post('/api/queues/paused/pause');
+  await stage.publishSales(1, 'paused', 'paused');
   await before.stop('SIGKILL');
   await rabbit.stop();
 
@@ -111,4 +118,5 @@ it('keeps a waiting retry across restarts of service and broker, and starts with
   await eventually(() => expect(target.delivered).toEqual(['sale-0']));
   expect(target.requests[1]!.headers['x-dlc-attempt']).toBe('2');
   await service.healthBecomes(200);
+  await service.depthsBecome({ state: 'paused', ready: 1 }, 'paused');
 });

@@ -124,6 +124,21 @@ export class Service {
     });
   }
 
+  /** Starts a job, or a dry run, that must be accepted. */
+  async job(request: object) {
+    const answer = await this.post('/api/jobs', { action: 'replay', filter: {}, ...request });
+    expect(answer).toMatchObject({ status: 200 });
+    return answer.body;
+  }
+
+  jobBecomes({ id }: { id: string }, expected: object) {
+    return eventually(async () => {
+      const job = await this.get(`/api/jobs/${id}`);
+      expect(job).toMatchObject(expected);
+      return job;
+    });
+  }
+
   dlc(...args: string[]) {
     return runDlc(args, { env: { DLC_URL: this.url, DLC_TOKEN: this.token } });
   }

@@ -16,8 +16,11 @@ export class CreateDeadLetters1798761600002 implements MigrationInterface {
         failed_at      timestamptz(3) NOT NULL,
         last_failed_at timestamptz(3) NOT NULL,
         changed_at     timestamptz(3) NOT NULL DEFAULT now(),
-        note           text
+        note           text,
+        -- The job that discarded it, so that the job can be undone.
+        job_id         bigint
       );
+      CREATE INDEX ON dlc.dead_letters (job_id) WHERE job_id IS NOT NULL;
       CREATE INDEX ON dlc.dead_letters (status, failed_at, id);
       CREATE INDEX ON dlc.dead_letters (cause, status, failed_at, id);
       CREATE INDEX ON dlc.dead_letters (queue, status, failed_at, id);
@@ -30,8 +33,13 @@ export class CreateDeadLetters1798761600002 implements MigrationInterface {
         origin         json NOT NULL,
         properties     json NOT NULL,
         attempts       jsonb NOT NULL,
-        body           bytea NOT NULL
+        body           bytea NOT NULL,
+        search_text    text NOT NULL,
+        search_words   integer[] NOT NULL
       );
+      CREATE INDEX ON dlc.originals (message_id);
+      CREATE INDEX ON dlc.originals (correlation_id) WHERE correlation_id IS NOT NULL;
+      CREATE INDEX ON dlc.originals USING gin (search_words);
 
       CREATE TABLE dlc.replays (
         dead_letter_id bigint REFERENCES dlc.dead_letters ON DELETE CASCADE,
@@ -43,6 +51,9 @@ export class CreateDeadLetters1798761600002 implements MigrationInterface {
         message_id     text,
         body           bytea,
         outcome        text,
+        job_id         bigint,
+        -- Whether it went to a consumer of ours, which will record the outcome.
+        is_watched     boolean NOT NULL,
         attempts       jsonb,
         PRIMARY KEY (dead_letter_id, number)
       );

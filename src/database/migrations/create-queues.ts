@@ -6,6 +6,8 @@ export class CreateQueues1798761600003 implements MigrationInterface {
       CREATE TABLE dlc.queues (
         name   text COLLATE "C" PRIMARY KEY,
         paused boolean NOT NULL DEFAULT false,
+        -- Kept in the future by any instance that is holding.
+        held_until timestamptz,
         -- Every wait that it has ever had, since messages may still be in the old wait queues.
         waits  integer[] NOT NULL DEFAULT '{}'
       );

@@ -1,0 +1,33 @@
+import { isUtf8 } from 'node:buffer';
+import type { Sql } from '../database/database';
+import type { DeadLetterStore } from './dead-letter-store';
+import { walkOriginals } from './originals';
+import type { Selection } from './selection';
+
+/** JSON leaves these as they are, and a terminal that is shown the file would act on them. */
+const UNESCAPED_CONTROLS = /[\x7f-\x9f\u2028\u2029\p{Bidi_Control}]/gu;
+
+/** JSON Lines, oldest first. `body` is the original bytes, as UTF-8 or base64, as `encoding` says. */
+export async function* exportLines(
+  sql: Sql,
+  store: DeadLetterStore,
+  selection: Selection,
+): AsyncGenerator<string> {
+  for await (const originals of walkOriginals(sql, selection)) {
+    const records = new Map(
+      (await store.find(originals.map(({ id }) => id))).map((record) => [record.id, record]),
+    );
+    const lines = originals.flatMap(({ id, body }) => {
+      const encoding = isUtf8(body) ? 'utf8' : 'base64';
+      return records.has(id)
+        ? `${JSON.stringify({ ...records.get(id), encoding, body: body.toString(encoding) })}\n`
+        : [];
+    });
+    yield lines
+      .join('')
+      .replace(
+        UNESCAPED_CONTROLS,
+        (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+      );
+  }
+}

@@ -1,0 +1,57 @@
+import type { Content } from '../content/encoding';
+import { MAX_JSON_BYTES } from '../content/json';
+import { textOf } from '../content/text';
+import { storableText } from '../policy/failure';
+
+export const MAX_SEARCHED_CHARACTERS = 1_000_000;
+const MAX_WORDS = 2000;
+/** Stands for "more words than are indexed", and makes the body a candidate in every search. */
+export const MORE_WORDS = 0;
+
+/** In scripts that put no spaces between words, each character counts as one. */
+const WORD =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{N}\p{M}])+/gu;
+const ASCII_WORD = /[a-z\d]+/g;
+const JSON_ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/nrt])/g;
+
+/** The body as text, or null if it is not text. */
+export function readableText(content: Content): string | null {
+  try {
+    return textOf(content, MAX_JSON_BYTES);
+  } catch {
+    return null;
+  }
+}
+
+/** A damaged or binary body is searched for whatever text it holds. */
+export function searchTextOf(content: Content): string {
+  return fold(
+    (readableText(content) ?? content.body.toString('utf8', 0, MAX_SEARCHED_CHARACTERS)).slice(
+      0,
+      MAX_SEARCHED_CHARACTERS,
+    ),
+  );
+}
+
+/** Bodies and queries are folded alike, so that `José` finds `JOS\u00c9`. */
+export function fold(text: string): string {
+  const unescaped = text.replace(JSON_ESCAPE, (escape) => JSON.parse(`"${escape}"`) as string);
+  return storableText(unescaped.normalize().toLowerCase(), Infinity);
+}
+
+/** The distinct words of folded text, hashed: integers make a smaller and faster index. */
+export function wordsOf(folded: string): number[] {
+  const words = new Set<number>();
+  for (const [word] of folded.matchAll(/[^ -~\s]/.test(folded) ? WORD : ASCII_WORD)) {
+    words.add(fnv1a(word));
+    if (words.size > MAX_WORDS) return [MORE_WORDS];
+  }
+  return [...words];
+}
+
+function fnv1a(word: string): number {
+  let hash = 0x811c9dc5;
+  for (let index = 0; index < word.length; index++)
+    hash = Math.imul(hash ^ word.charCodeAt(index), 0x01000193);
+  return hash;
+}

@@ -1,0 +1,104 @@
+import type { Sql } from '../database/database';
+import { Parameters } from '../database/parameters';
+import type { Filter } from './api';
+import { fold, MORE_WORDS, wordsOf } from './search-text';
+
+/** Up to this many hits are looked up by id. More are so common that walking the list finds them. */
+const FEW_HITS = 5000;
+
+/** Gives a condition on `dlc.dead_letters letter`, adding its values to a statement's parameters. */
+export type Selection = (parameters: Parameters) => string;
+
+/** The one reading of a filter, for lists, exports and jobs alike. */
+export async function select(sql: Sql, filter: Filter): Promise<Selection> {
+  const byContent = await selectByContent(sql, filter);
+  const { since, until, upTo, job, ids } = filter;
+  return (parameters) =>
+    [
+      byCause(filter, parameters),
+      since && `failed_at >= ${parameters.add(since)}`,
+      until && `failed_at <= ${parameters.add(until)}`,
+      upTo && `letter.id <= ${parameters.add(upTo)}`,
+      job && `job_id = ${parameters.add(job)}`,
+      ids && `letter.id = ANY (${parameters.add(ids)})`,
+      byContent?.(parameters),
+    ]
+      .filter(Boolean)
+      .join(' AND ');
+}
+
+/** The part of a filter that `dlc.cause_counts` can answer too. */
+export function byCause(
+  { status, queue, cause }: Pick<Filter, 'status' | 'queue' | 'cause'>,
+  parameters: Parameters,
+): string {
+  const conditions = [`status = ${parameters.add(status)}`];
+  if (queue) conditions.push(`queue = ${parameters.add(queue)}`);
+  if (cause)
+    conditions.push(
+      cause.includes('-')
+        ? `cause = ${parameters.add(cause)}`
+        : `cause ^@ ${parameters.add(`${cause}-`)}`,
+    );
+  return conditions.join(' AND ');
+}
+
+export async function countOf(sql: Sql, filter: Filter, selection: Selection): Promise<number> {
+  const { status, queue, cause, ...others } = filter;
+  const parameters = new Parameters();
+  const [row] = await sql.query<{ total: number | null }>(
+    Object.values<unknown>(others).some((value) => value !== undefined)
+      ? `SELECT count(*)::int AS total FROM dlc.dead_letters letter WHERE ${selection(parameters)}`
+      : `SELECT sum(count)::int AS total FROM dlc.cause_counts JOIN dlc.causes ON id = cause WHERE ${byCause(filter, parameters)}`,
+    parameters.values,
+  );
+  return row?.total ?? 0;
+}
+
+/**
+ * `q` is first taken as whole words or an id, which are indexed: `order-12` then does not find
+ * `order-123`. Only if no dead letter at all has those words is it looked for anywhere, by a scan.
+ */
+async function selectByContent(
+  sql: Sql,
+  { q, messageId, correlationId }: Filter,
+): Promise<Selection | undefined> {
+  const conditions: Selection[] = [];
+  if (messageId) conditions.push((parameters) => `message_id = ${parameters.add(messageId)}`);
+  if (correlationId)
+    conditions.push((parameters) => `correlation_id = ${parameters.add(correlationId)}`);
+  if (q) conditions.push(asWords(q));
+  if (conditions.length === 0) return undefined;
+
+  const all: Selection = (parameters) =>
+    conditions.map((condition) => condition(parameters)).join(' AND ');
+  const parameters = new Parameters();
+  // Materialized, or the planner would scan the table in the hope of meeting the limit early.
+  const hits = await sql.query<{ id: string }>(
+    `WITH hits AS MATERIALIZED (SELECT id FROM dlc.originals WHERE ${all(parameters)})
+     SELECT id FROM hits LIMIT ${FEW_HITS + 1}`,
+    parameters.values,
+  );
+  if (q && hits.length === 0) conditions.splice(-1, 1, anywhere(q));
+  else if (hits.length <= FEW_HITS)
+    return (parameters) => `letter.id = ANY (${parameters.add(hits.map(({ id }) => id))})`;
+  return (parameters) =>
+    `EXISTS (SELECT FROM dlc.originals WHERE id = letter.id AND ${all(parameters)})`;
+}
+
+function asWords(q: string): Selection {
+  const words = wordsOf(fold(q));
+  return (parameters) => {
+    const isId = `message_id = ${parameters.add(q)} OR correlation_id = ${parameters.add(q)}`;
+    if (words.length === 0) return `(${isId})`;
+    const hasWords = `(search_words @> ${parameters.add(words)} OR search_words @> '{${MORE_WORDS}}')`;
+    return `(${isId} OR ${hasWords} AND strpos(search_text, ${parameters.add(fold(q))}) > 0)`;
+  };
+}
+
+function anywhere(q: string): Selection {
+  return (parameters) => {
+    const [folded, exact] = [parameters.add(fold(q)), parameters.add(q)];
+    return `(strpos(search_text, ${folded}) > 0 OR strpos(message_id, ${exact}) > 0 OR strpos(correlation_id, ${exact}) > 0)`;
+  };
+}

@@ -1,0 +1,57 @@
+import { Injectable } from '@nestjs/common';
+import { Broker } from '../broker/broker';
+import { Consumers } from '../delivery/consumers';
+import { QueueRecords } from '../delivery/queue-records';
+import { allowance, type ReplayCounts } from '../policy/replay-brake';
+
+/** The backlog that a replay may put before someone else's consumer. */
+const FOREIGN_BACKLOG = 500;
+/** Beyond the backlog, for replays that are waiting out a retry. */
+const MAX_RETRYING = 500;
+
+/** How many replays a queue can be sent now, or why none. */
+export type Room = number | string;
+
+/** Keeps a replay from burying live traffic, and from feeding a queue that cannot deliver. */
+@Injectable()
+export class Destinations {
+  constructor(
+    private readonly broker: Broker,
+    private readonly consumers: Consumers,
+    private readonly records: QueueRecords,
+  ) {}
+
+  /** Why a replay to it would have to wait. */
+  obstacleAt(queue: string): string | undefined {
+    const problem = this.broker.problem ?? this.broker.alarm;
+    if (problem) return `RabbitMQ: ${problem}`;
+    const state = this.consumers.of(queue)?.status.state;
+    if (state === 'holding' || this.records.isHeldAnywhere(queue)) return `${queue} is holding`;
+    return state === 'paused' || state === 'disconnected' ? `${queue} is ${state}` : undefined;
+  }
+
+  async roomIn(queue: string, counts: ReplayCounts, trial: number): Promise<Room> {
+    const obstacle = this.obstacleAt(queue);
+    if (obstacle) return obstacle;
+    const { ready = 0, consumers = 0 } = (await this.broker.topology.inspect(queue)) ?? {};
+    const consumer = this.consumers.of(queue);
+    if (!consumer) {
+      // With no consumer there is no traffic to bury, and with no queue each one is refused.
+      if (consumers === 0) return Infinity;
+      return ready < FOREIGN_BACKLOG ? FOREIGN_BACKLOG - ready : `${queue} has a backlog`;
+    }
+
+    // A live message then waits for two rounds of the target at most.
+    const { batchSize, concurrency } = consumer.plan.limits;
+    const window = 2 * batchSize * concurrency;
+    const allowed = allowance(counts, trial, window * Math.max(consumers, 1) + MAX_RETRYING);
+    if (allowed <= 0)
+      return counts.succeeded + counts.failed < trial
+        ? 'the outcome of the trial'
+        : 'the outcomes of those sent';
+    // Behind a live backlog that never ends, the job still trickles on.
+    const trickle = counts.pending === 0 ? Math.ceil(window / 10) : 0;
+    const room = Math.max(window - ready - consumer.status.unacked, trickle);
+    return room > 0 ? Math.min(room, allowed) : `${queue} has a backlog`;
+  }
+}

@@ -1,0 +1,133 @@
+import { Injectable } from '@nestjs/common';
+import { audit, SYSTEM } from '../audit/audit';
+import { MINUTE, SECOND } from '../config/duration';
+import { Chore } from '../database/chore';
+import { Database } from '../database/database';
+import { judge } from '../policy/replay-brake';
+import { Destinations } from './destinations';
+import {
+  claimJob,
+  countsOf,
+  millisecondsToNextJob,
+  moveJob,
+  nextChunks,
+  NOWHERE,
+  releaseJob,
+  unconfirmedOf,
+  type Chunk,
+  type JobRecord,
+} from './job-records';
+import { Slices } from './slices';
+
+const MAX_SLICE = 500;
+/** A rate limit is met in this many steps a second, and a late step is made up for only so far. */
+const SLICES_PER_SECOND = 10;
+/** With everything sent, outcomes are waited for this long. Later ones are still counted. */
+const OUTCOME_PATIENCE = 10 * MINUTE;
+const SPEED_WINDOW = 30 * SECOND;
+
+/** Works on running jobs, a slice at a time. Any instance may take the next slice of any job. */
+@Injectable()
+export class JobRunner extends Chore {
+  constructor(
+    database: Database,
+    private readonly destinations: Destinations,
+    private readonly slices: Slices,
+  ) {
+    super('Running jobs', SECOND / 2, database);
+  }
+
+  /** Runs one slice of a job that is due. False if there is none. */
+  async advance(id?: string): Promise<boolean> {
+    const job = await claimJob(this.database, id);
+    if (!job) return false;
+    const now = job.now.getTime();
+    trackProgress(job, now);
+
+    const chunks = await nextChunks(this.database, job.id);
+    if (chunks.length === 0) await this.finish(job, now);
+    else if (await this.mayGoOn(job)) await this.sendSlice(job, chunks, now);
+    return true;
+  }
+
+  protected async step(): Promise<number> {
+    return (await this.advance()) ? 0 : millisecondsToNextJob(this.database);
+  }
+
+  private async mayGoOn(job: JobRecord): Promise<boolean> {
+    const verdict = judge(
+      countsOf(job),
+      job.pace.baseline ?? { succeeded: 0, failed: 0 },
+      job.order.trial,
+    );
+    if ('baseline' in verdict) {
+      job.pace.baseline = verdict.baseline;
+      return true;
+    }
+    await this.database.transaction(async (sql) => {
+      if (!(await moveJob(sql, job.id, ['running'], 'paused', `Paused itself: ${verdict.pause}`)))
+        return;
+      await audit(sql, {
+        who: SYSTEM,
+        action: 'job.pause',
+        subject: job.id,
+        details: { why: verdict.pause },
+      });
+    });
+    return false;
+  }
+
+  /** Destinations take turns, so one that has to wait does not keep the others waiting. */
+  private async sendSlice(job: JobRecord, chunks: Chunk[], now: number): Promise<void> {
+    const { ratePerSecond = Infinity, trial } = job.order;
+    const first =
+      chunks.findIndex(({ destination }) => destination === job.pace.lastDestination) + 1;
+    let obstacle = '';
+    for (const chunk of [...chunks.slice(first), ...chunks.slice(0, first)]) {
+      const room =
+        chunk.destination === NOWHERE
+          ? Infinity
+          : await this.destinations.roomIn(chunk.destination, countsOf(job), trial);
+      if (typeof room === 'string') {
+        obstacle = room;
+        continue;
+      }
+      const count = await this.slices.run(
+        job,
+        chunk,
+        Math.min(room, MAX_SLICE, Math.ceil(ratePerSecond / SLICES_PER_SECOND)),
+      );
+      const from = Math.max(job.pace.dueAt ?? now, now - SECOND / SLICES_PER_SECOND);
+      job.pace.dueAt = from + (count / ratePerSecond) * SECOND;
+      job.pace.lastDestination = chunk.destination;
+      return releaseJob(this.database, job, job.pace.dueAt, null);
+    }
+    await this.wait(job, now, obstacle);
+  }
+
+  private async finish(job: JobRecord, now: number): Promise<void> {
+    const isPatient = now - (job.pace.progress?.at ?? now) < OUTCOME_PATIENCE;
+    if (unconfirmedOf(job) > 0 || (job.awaited > 0 && isPatient))
+      return this.wait(job, now, 'the last outcomes');
+    const note = job.awaited > 0 ? 'Stopped waiting for the last outcomes' : null;
+    await moveJob(this.database, job.id, ['running'], 'done', note);
+  }
+
+  /** Looks again soon while things are moving, and says what it waits for once they are not. */
+  private wait(job: JobRecord, now: number, obstacle: string): Promise<void> {
+    const stillFor = now - (job.pace.progress?.at ?? now);
+    const rest = Math.min(Math.max(stillFor / 4, 10), SECOND / 2);
+    const note = /^the /.test(obstacle) ? `Waiting for ${obstacle}` : `Waiting: ${obstacle}`;
+    return releaseJob(this.database, job, now + rest, stillFor > SECOND / 4 ? note : null);
+  }
+}
+
+function trackProgress({ pace, processed, succeeded, failed }: JobRecord, now: number): void {
+  const count = processed + succeeded + failed;
+  if (pace.progress?.count !== count) pace.progress = { at: now, count };
+
+  // The starting point slides, so that time left follows the present speed.
+  const from = (pace.speedFrom ??= { at: now, processed });
+  if (now - from.at > SPEED_WINDOW)
+    pace.speedFrom = { at: (from.at + now) / 2, processed: (from.processed + processed) / 2 };
+}

@@ -1,0 +1,14 @@
+import { Module } from '@nestjs/common';
+import { DeadLettersModule } from '../dead-letters/dead-letters.module';
+import { DeliveryModule } from '../delivery/delivery.module';
+import { Destinations } from './destinations';
+import { DryRunner } from './dry-run';
+import { JobRunner } from './job-runner';
+import { Slices } from './slices';
+
+@Module({
+  imports: [DeliveryModule, DeadLettersModule],
+  providers: [Destinations, Slices, JobRunner, DryRunner],
+  exports: [JobRunner, DryRunner],
+})
+export class JobsModule {}

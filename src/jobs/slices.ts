@@ -1,0 +1,94 @@
+import { Injectable } from '@nestjs/common';
+import { columnsOf } from '../database/columns';
+import { Database, type Sql } from '../database/database';
+import { loadOriginals } from '../dead-letters/originals';
+import type { Replay } from '../dead-letters/replay-records';
+import { Replayer } from '../dead-letters/replayer';
+import { describeError } from '../policy/classify';
+import { storableText } from '../policy/failure';
+import { countSlice, takeFromChunk, type Chunk, type JobRecord } from './job-records';
+import { Repair } from './repair';
+
+/**
+ * Does a job's work on the first few of a chunk. Taking them, changing them and counting them is one
+ * transaction, so a crash at any point leaves totals that add up.
+ */
+@Injectable()
+export class Slices {
+  constructor(
+    private readonly database: Database,
+    private readonly replayer: Replayer,
+  ) {}
+
+  /** Returns how many it got through. */
+  run(job: JobRecord, chunk: Chunk, limit: number): Promise<number> {
+    const ids = chunk.ids.slice(0, limit);
+    return job.order.action === 'replay'
+      ? this.replay(job, chunk, ids)
+      : this.changeStatus(job, chunk, ids);
+  }
+
+  private async replay(job: JobRecord, chunk: Chunk, ids: string[]): Promise<number> {
+    const { originals, covered } = await loadOriginals(this.database, ids);
+    const replaysWhenChosen = new Map(ids.map((id, index) => [id, chunk.replays[index]]));
+    const repair = new Repair(job.order);
+    const replays: Replay[] = [];
+    const unfit: { id: string; why: string }[] = [];
+    for (const original of originals) {
+      if (original.status !== 'open' || original.replays !== replaysWhenChosen.get(original.id))
+        continue;
+      try {
+        replays.push(repair.replayOf(original, original.replays + 1));
+      } catch (error) {
+        unfit.push({ id: original.id, why: storableText(`Not replayed: ${describeError(error)}`) });
+      }
+    }
+
+    const marked = await this.database.transaction(async (sql) => {
+      if (!(await takeFromChunk(sql, job.id, chunk, covered))) return undefined;
+      const marked = await this.replayer.mark(sql, replays, job.id);
+      if (unfit.length > 0) await noteUnfit(sql, unfit);
+      await countSlice(sql, job.id, {
+        processed: covered,
+        unfit: unfit.length,
+        skipped: covered - marked.length - unfit.length,
+      });
+      return marked;
+    });
+    if (!marked) return 0;
+    await this.replayer.send(marked);
+    return covered;
+  }
+
+  private changeStatus({ id, order }: JobRecord, chunk: Chunk, ids: string[]): Promise<number> {
+    const [status, note, jobId] =
+      order.action === 'discard' ? ['discarded', order.reason, id] : ['open', null, null];
+    return this.database.transaction(async (sql) => {
+      if (!(await takeFromChunk(sql, id, chunk, ids.length))) return 0;
+      const changed = await sql.query(
+        `UPDATE dlc.dead_letters letter SET status = $4, note = $5, job_id = $6, changed_at = now()
+         FROM unnest($1::bigint[], $2::int[]) AS chosen(id, replays)
+         WHERE letter.id = chosen.id AND letter.replays = chosen.replays AND status = $3 RETURNING 1`,
+        [ids, chunk.replays.slice(0, ids.length), order.filter.status, status, note, jobId],
+      );
+      await countSlice(sql, id, {
+        processed: ids.length,
+        skipped: ids.length - changed.length,
+        unfit: 0,
+      });
+      return ids.length;
+    });
+  }
+}
+
+async function noteUnfit(sql: Sql, unfit: { id: string; why: string }[]): Promise<void> {
+  await sql.query(
+    `UPDATE dlc.dead_letters letter SET note = why FROM unnest($1::bigint[], $2::text[]) AS unfit(id, why)
+     WHERE letter.id = unfit.id AND status = 'open'`,
+    columnsOf(
+      unfit,
+      ({ id }) => id,
+      ({ why }) => why,
+    ),
+  );
+}

@@ -1,0 +1,54 @@
+/** What is known of a job's replays. */
+export interface ReplayCounts {
+  succeeded: number;
+  failed: number;
+  /** On their way to a target whose outcome we will see. */
+  pending: number;
+}
+
+/** The outcomes that have been judged already. */
+export interface Baseline {
+  succeeded: number;
+  failed: number;
+}
+
+/** Fewer would let chance pause a job in which a third fail. */
+const MIN_SAMPLE = 20;
+/** Successes are forgotten after this many, or a long good run would hide a turn for the worse. */
+const MAX_SAMPLE = 100;
+
+/** Says why a job should pause itself, or else which outcomes need not be judged again. */
+export function judge(
+  counts: ReplayCounts,
+  baseline: Baseline,
+  trial: number,
+): { pause: string } | { baseline: Baseline } {
+  if (trial === 0) return { baseline };
+  const failed = counts.failed - baseline.failed;
+  const seen = failed + counts.succeeded - baseline.succeeded;
+
+  const isTrial = baseline.failed + baseline.succeeded === 0 && seen + counts.pending <= trial;
+  if (isTrial && counts.pending === 0 && failed > trial / 2)
+    return { pause: `${failed} of the trial of ${trial} failed again` };
+  if (!isTrial && seen >= MIN_SAMPLE && failed > seen / 2)
+    return { pause: `${failed} of the last ${seen} failed again` };
+  return {
+    baseline:
+      seen >= MAX_SAMPLE ? { succeeded: counts.succeeded, failed: counts.failed } : baseline,
+  };
+}
+
+/**
+ * How many more may be sent before any further outcome. A failure can take a whole retry schedule
+ * to show, so no more are pending than have succeeded: the pace doubles while all goes well.
+ */
+export function allowance(
+  { succeeded, failed, pending }: ReplayCounts,
+  trial: number,
+  maxPending: number,
+): number {
+  if (trial === 0) return Infinity;
+  const isTrialOpen = succeeded + failed < trial && succeeded <= trial / 2;
+  if (isTrialOpen) return trial - succeeded - failed - pending;
+  return Math.min(Math.max(trial, succeeded), maxPending) - pending;
+}
