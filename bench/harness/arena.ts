@@ -1,0 +1,66 @@
+import { Client, type QueryResultRow } from 'pg';
+import { defaultErrorRoute, workQueue } from '../../src/broker/layout';
+import { MigrationSource } from '../../src/database/data-source';
+import { SALES_EVENTS } from '../../src/sales/sales-queues';
+import { SALES_TABLES } from '../../src/sales/sales.module';
+import { Stage } from '../../test/support/stage';
+
+/** A fresh vhost and database for one measurement. Everyone gets the product's tables and queues. */
+export class Arena {
+  private readonly client: Client;
+  private closing: Promise<void> | undefined;
+
+  private constructor(readonly stage: Stage) {
+    this.client = new Client(stage.databaseUrl).on('error', () => undefined);
+  }
+
+  static async open() {
+    const arena = new Arena(await Stage.create());
+    try {
+      await arena.client.connect();
+      await arena.migrate();
+    } catch (error) {
+      await arena.close();
+      throw error;
+    }
+    return arena;
+  }
+
+  /** On one lasting connection, as each new one would cost the server a process. */
+  async rows<Row extends QueryResultRow>(text: string, parameters?: unknown[]) {
+    return (await this.client.query<Row>(text, parameters)).rows;
+  }
+
+  async row<Row extends QueryResultRow>(text: string, parameters?: unknown[]) {
+    const [row] = await this.rows<Row>(text, parameters);
+    if (!row) throw new Error(`No row from ${text}`);
+    return row;
+  }
+
+  /** Gives a channel to publish on. */
+  async declare(queue: string) {
+    const errors =
+      (queue === SALES_EVENTS.queue && SALES_EVENTS.errors) || defaultErrorRoute(queue);
+    const channel = await this.stage.channel();
+    await channel.assertQueue(queue, { arguments: workQueue(queue, errors).arguments });
+    return channel;
+  }
+
+  /** Ends its processes and drops its data, so that nothing of it is vacuumed during the next. */
+  close() {
+    return (this.closing ??= (async () => {
+      await this.stage.close();
+      await this.client.end();
+      await this.stage.adminSql(`DROP DATABASE ${this.stage.name} WITH (FORCE)`);
+    })());
+  }
+
+  get isClosed() {
+    return this.closing !== undefined;
+  }
+
+  private async migrate() {
+    const source = await new MigrationSource(this.stage.databaseUrl, SALES_TABLES).initialize();
+    await source.runMigrations().finally(() => source.destroy());
+  }
+}

@@ -1,0 +1,36 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT, type Service } from '../../test/support/service';
+import type { Arena } from './arena';
+
+/** Starts something to measure, in a process of its own that ends with the arena. */
+export type Contender = (arena: Arena) => Service;
+
+/** `node dist/main.js serve`, with this as its `dlc.yaml`. */
+export function product(config: object = {}): Contender {
+  return (arena) => launch(arena, config);
+}
+
+/** A program in `bench/peers`. */
+export function peer(name: string, settings: object = {}): Contender {
+  const env = {
+    TS_NODE_PROJECT: join(ROOT, 'tsconfig.json'),
+    PEER_SETTINGS: JSON.stringify(settings),
+  };
+  const loader = require.resolve('ts-node/register/transpile-only');
+  const args = ['--require', loader, join(ROOT, 'bench/peers', `${name}.ts`)];
+  return (arena) => launch(arena, {}, env, args);
+}
+
+/** In MB of 10^6 bytes. Only Linux keeps it, and a peer's would be mostly the TypeScript compiler. */
+export function peakRss({ process: child }: Service) {
+  if (process.platform !== 'linux' || child.spawnargs.includes('--require')) return undefined;
+  const status = readFileSync(`/proc/${String(child.pid)}/status`, 'utf8');
+  return (Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]) * 1024) / 1e6;
+}
+
+function launch(arena: Arena, config: object, env?: NodeJS.ProcessEnv, args?: string[]) {
+  // After an interruption, nothing would be left to end the process.
+  if (arena.isClosed) throw new Error('The arena is closed');
+  return arena.stage.launch(config, env, args);
+}

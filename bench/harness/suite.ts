@@ -1,0 +1,43 @@
+import type { Figures, Metric } from '../report/metrics';
+import type { Arena } from './arena';
+
+/** One row of a table. It throws if a message was lost or stored twice. */
+export interface Case {
+  label: string;
+  run(arena: Arena, scale: number): Promise<Figures>;
+}
+
+/** The median of one metric of one case. */
+export type Median = (of: Case, metric: Metric) => number;
+
+export interface Target {
+  label: string;
+  unit: '×' | ' ms' | ' MB';
+  judge(median: Median): { value: number; must: '≥' | '≤' | '<'; limit: number };
+}
+
+export interface Suite {
+  /** As typed on the command line. */
+  name: string;
+  title: string;
+  /** Left out of the default run. */
+  onlyByName?: boolean;
+  cases: Case[];
+  targets: Target[];
+}
+
+export function rateAtLeast(limit: number, label: string, of: Case, against: Case): Target {
+  return {
+    label,
+    unit: '×',
+    judge: (median) => ({ value: median(of, 'rate') / median(against, 'rate'), must: '≥', limit }),
+  };
+}
+
+export function memoryInBudget(label: string, of: Case): Target {
+  return {
+    label,
+    unit: ' MB',
+    judge: (median) => ({ value: median(of, 'peakRss'), must: '<', limit: 300 }),
+  };
+}

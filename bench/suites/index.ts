@@ -1,0 +1,10 @@
+import type { Suite } from '../harness/suite';
+import { drain } from './drain';
+import { http } from './http';
+import { large } from './large';
+import { latency } from './latency';
+import { targets } from './targets';
+import { tuning } from './tuning';
+
+/** In the order in which they run. */
+export const SUITES: Suite[] = [drain, latency, targets, http, large, tuning];
