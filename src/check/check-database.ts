@@ -25,10 +25,11 @@ export async function checkDatabase(
   try {
     await source.initialize();
   } catch (error) {
-    return topic.error(
+    topic.error(
       `cannot reach ${withoutLogin(url)}: ${describeError(error)}`,
       'start it, or correct DATABASE_URL',
     );
+    return;
   }
   try {
     await checkServer(source, withoutLogin(url), config, topic);

@@ -34,7 +34,7 @@ const time = z
         : Date.now() - age;
     if (at >= 0 && at < Date.UTC(9999)) return new Date(at).toISOString();
     context.addIssue(EXPECTED_TIME);
-    return z.NEVER;
+    return written;
   });
 
 const filterFields = {

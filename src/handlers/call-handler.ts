@@ -81,7 +81,7 @@ async function completionOf(returned: unknown): Promise<void> {
   if (isObservable(value)) await lastValueFrom(value, { defaultValue: undefined });
 
   // By name, since the host may have its own copy of golevelup.
-  const nack = value as { requeue?: boolean } | null | undefined;
+  const nack = value as { constructor?: { name: string }; requeue?: boolean } | null | undefined;
   if (nack?.constructor?.name !== 'Nack') return;
   throw nack.requeue
     ? new Error('The handler returned Nack(true)')

@@ -68,7 +68,7 @@ it('leaves 10 that were discarded alone when everything is replayed', async () =
 
 it('keeps those open whose destination is gone or full, and finishes the others', async () => {
   const channel = await stage.channel();
-  await channel.assertQueue('full', { maxLength: 2, overflow: 'reject-publish' } as object);
+  await channel.assertQueue('full', { maxLength: 2, overflow: 'reject-publish' });
   await channel.assertQueue('fine');
   for (const queue of ['gone', 'full', 'fine']) {
     const headers = { 'NServiceBus.FailedQ': queue };
