@@ -4,10 +4,11 @@ const LAYERS = [
   ['content', 'config', 'logging'],
   ['concurrency', 'http'],
   ['broker', 'database', 'access'],
-  ['audit'],
+  ['audit', 'parked', 'stats'],
   ['delivery'],
   ['targets', 'dead-letters', 'handlers'],
-  ['queues', 'health', 'check', 'jobs'],
+  ['health', 'check', 'jobs'],
+  ['queues'],
   ['sales', 'cli', 'metrics', 'openapi'],
 ];
 

@@ -2,6 +2,7 @@ import { Module, type DynamicModule } from '@nestjs/common';
 import { AuditController } from './audit/audit.controller';
 import { Broker } from './broker/broker';
 import { Settings } from './config/settings';
+import { Keyring } from './content/keyring';
 import { NO_TABLES, type Tables } from './database/data-source';
 import { Database } from './database/database';
 import { CausesController } from './dead-letters/causes.controller';
@@ -9,12 +10,17 @@ import { DeadLettersController } from './dead-letters/dead-letters.controller';
 import { DeadLettersModule } from './dead-letters/dead-letters.module';
 import { ResolvedReplays } from './dead-letters/resolved-replays';
 import { DeliveryModule } from './delivery/delivery.module';
-import { ReplayOutcomes } from './delivery/exits';
+import { ReplayOutcomes } from './delivery/replay-outcomes';
 import { CrashWatch } from './handlers/crash-watch';
 import { HealthModule } from './health/health.module';
 import { JobsController } from './jobs/jobs.controller';
 import { JobsModule } from './jobs/jobs.module';
+import { ExchangesController } from './queues/exchanges.controller';
+import { InfoController } from './queues/info.controller';
+import { MessagesController } from './queues/messages.controller';
 import { QueuesController } from './queues/queues.controller';
+import { QueuesModule } from './queues/queues.module';
+import { WaitingController } from './queues/waiting.controller';
 import { TargetsModule } from './targets/targets.module';
 
 const API = [
@@ -22,6 +28,10 @@ const API = [
   CausesController,
   JobsController,
   QueuesController,
+  MessagesController,
+  WaitingController,
+  ExchangesController,
+  InfoController,
   AuditController,
 ];
 
@@ -39,7 +49,14 @@ export class ChannelModule {
     return {
       module: ChannelModule,
       global: true,
-      imports: [DeliveryModule, TargetsModule, DeadLettersModule, JobsModule, HealthModule],
+      imports: [
+        DeliveryModule,
+        TargetsModule,
+        DeadLettersModule,
+        JobsModule,
+        QueuesModule,
+        HealthModule,
+      ],
       controllers: api ? API : [],
       providers: [
         { provide: Settings, useValue: settings },
@@ -48,6 +65,7 @@ export class ChannelModule {
           provide: Database,
           useFactory: () => new Database(settings.databaseUrl, tables, poolSize),
         },
+        { provide: Keyring, useValue: new Keyring(settings.encryptionKeys) },
         { provide: ReplayOutcomes, useClass: ResolvedReplays },
         CrashWatch,
       ],
@@ -55,6 +73,7 @@ export class ChannelModule {
         Settings,
         Broker,
         Database,
+        Keyring,
         ReplayOutcomes,
         CrashWatch,
         DeliveryModule,

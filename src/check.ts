@@ -4,6 +4,7 @@ import { checkBroker } from './check/check-broker';
 import { checkDatabase } from './check/check-database';
 import { describePlan } from './check/describe-plan';
 import { Findings } from './check/findings';
+import { planLanes } from './delivery/queue-plan';
 import { readSetup } from './setup';
 
 /** `dlc check`. It declares, migrates and publishes nothing. */
@@ -18,7 +19,17 @@ export async function check(env: NodeJS.ProcessEnv): Promise<{ report: string; o
   const database = findings.about('PostgreSQL');
   for (const plan of plans) describePlan(plan, config, findings.about(plan.name));
 
-  if (AMQP_URL) await checkBroker(AMQP_URL, plans, findings);
+  for (const { name, settings } of plans) {
+    if (!settings.encrypted || environment.DLC_ENCRYPTION_KEYS.length > 0) continue;
+    findings
+      .about(name)
+      .error('there is no key, so its messages would be held', 'set DLC_ENCRYPTION_KEYS');
+  }
+
+  const collected = planLanes(plans, config).filter((lane) => lane.role === 'collect');
+  for (const { name } of collected)
+    findings.about(name).fine('its dead letters are collected into PostgreSQL');
+  if (AMQP_URL) await checkBroker(AMQP_URL, [...plans, ...collected], findings);
   else broker.fine('AMQP_URL is not set, so a private server will be started');
   if (DATABASE_URL) await checkDatabase(DATABASE_URL, config, findings);
   else database.fine('DATABASE_URL is not set, so a private server will be started');

@@ -1,8 +1,9 @@
 import { Module, type DynamicModule } from '@nestjs/common';
 import { ChannelModule } from './channel.module';
 import { parseOrExplain } from './config/config-error';
-import { amqpUrls, databaseUrl } from './config/environment';
-import { configSchema, token, type ConfigInput } from './config/schema';
+import { amqpUrls, databaseUrl, encryptionKeys } from './config/environment';
+import { configSchema, type ConfigInput } from './config/schema';
+import { token } from './config/values';
 import { hasToken } from './config/settings';
 
 export interface ChannelOptions extends Omit<ConfigInput, 'sales'> {
@@ -12,28 +13,37 @@ export interface ChannelOptions extends Omit<ConfigInput, 'sales'> {
   databaseUrl?: string;
   /** An operator's token. Default: the variable `DLC_TOKEN`. With no token, the API is not mounted. */
   token?: string;
+  /** Comma-separated, in base64. Default: the variable `DLC_ENCRYPTION_KEYS`. */
+  encryptionKeys?: string;
 }
 
 const optionsSchema = configSchema
   .omit({ sales: true })
-  .extend({ amqpUrl: amqpUrls, databaseUrl, token: token.optional() });
+  .extend({ amqpUrl: amqpUrls, databaseUrl, token: token.optional(), encryptionKeys });
 
 /** The channel inside another Nest application. Import it once, in the root module. */
 @Module({})
 export class DeadLetterChannelModule {
   static forRoot(options: ChannelOptions = {}): DynamicModule {
-    const { AMQP_URL, DATABASE_URL, DLC_TOKEN } = process.env;
-    const { amqpUrl, databaseUrl, token, ...config } = parseOrExplain(
+    const { AMQP_URL, DATABASE_URL, DLC_TOKEN, DLC_ENCRYPTION_KEYS } = process.env;
+    const { amqpUrl, databaseUrl, token, encryptionKeys, ...config } = parseOrExplain(
       optionsSchema,
       {
         ...options,
         amqpUrl: options.amqpUrl ?? AMQP_URL,
         databaseUrl: options.databaseUrl ?? DATABASE_URL,
         token: (options.token ?? DLC_TOKEN) || undefined,
+        encryptionKeys: options.encryptionKeys ?? DLC_ENCRYPTION_KEYS,
       },
       () => 'DeadLetterChannelModule.forRoot',
     );
-    const settings = { amqpUrls: amqpUrl, databaseUrl, token, config: { ...config, sales: false } };
+    const settings = {
+      amqpUrls: amqpUrl,
+      databaseUrl,
+      token,
+      encryptionKeys,
+      config: { ...config, sales: false },
+    };
     // The host chooses its own address, so being on loopback cannot stand in for a token.
     return {
       module: DeadLetterChannelModule,

@@ -44,6 +44,7 @@ async function run(environment: Environment, config: Config, servers: Servers): 
     amqpUrls,
     databaseUrl: servers.databaseUrl,
     token: DLC_TOKEN,
+    encryptionKeys: environment.DLC_ENCRYPTION_KEYS,
     config,
   });
   try {

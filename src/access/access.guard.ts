@@ -28,8 +28,8 @@ const LOCAL_CALLER: Caller = { name: 'local', role: 'operator' };
 const NEEDED_ROLE = Symbol('needed role');
 const callers = new WeakMap<Request, Caller>();
 
-/** `reader` is any role, on a page that is opened straight in a browser. */
-type Audience = Role | 'reader' | 'anyone';
+/** `reader` is every role too, on a page that is opened straight in a browser. */
+type Audience = Role | 'every role' | 'reader' | 'anyone';
 
 /** Who may call a route, besides an operator. A route that does not say is for operators alone. */
 export function Allow(role: Audience): MethodDecorator & ClassDecorator {
@@ -66,7 +66,10 @@ export class AccessGuard implements CanActivate {
     const caller = needsTokens
       ? this.bearerOf(request, needed === 'reader')
       : localCallerOf(request);
-    if (!['anyone', 'reader', caller.role].includes(needed) && caller.role !== 'operator') {
+    if (
+      !['anyone', 'every role', 'reader', caller.role].includes(needed) &&
+      caller.role !== 'operator'
+    ) {
       throw new ForbiddenException(
         `This needs the role ${needed}, and "${caller.name}" is a ${caller.role}`,
       );

@@ -2,16 +2,19 @@ import type { OnApplicationShutdown, OnModuleInit } from '@nestjs/common';
 import { within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { TargetDownError } from '../policy/errors';
+import { ChannelPool } from './channel-pool';
 import { Connection } from './connection';
 import { Publisher } from './publisher';
 import { Topology } from './topology';
 
 /**
- * RabbitMQ, over three connections. During an alarm the broker stops reading from any connection
+ * RabbitMQ, over several connections. During an alarm the broker stops reading from any connection
  * that publishes, so acks and health checks each need one that does not.
  */
 export class Broker implements OnModuleInit, OnApplicationShutdown {
   readonly consuming: Connection;
+  /** For REST receivers, whose long polls take a channel each. */
+  readonly receiving: ChannelPool;
   readonly publisher: Publisher;
   readonly topology: Topology;
   private readonly connections: Connection[];
@@ -21,9 +24,11 @@ export class Broker implements OnModuleInit, OnApplicationShutdown {
     const publishing = new Connection(urls, 'publishing');
     const declaring = new Connection(urls, 'declaring');
     this.consuming = new Connection(urls, 'consuming');
+    const receiving = new Connection(urls, 'receiving');
+    this.receiving = new ChannelPool(receiving);
     this.publisher = new Publisher(publishing);
     this.topology = new Topology(declaring);
-    this.connections = [this.consuming, publishing, declaring];
+    this.connections = [this.consuming, publishing, declaring, receiving];
   }
 
   get problem(): string | undefined {

@@ -6,6 +6,8 @@ import { Acks } from './acks';
 
 /** The bodies that one queue may have in memory. */
 export const MAX_BYTES_IN_HAND = 32 * 1024 * 1024;
+/** The reason for closing a channel when nothing is wrong, and the next should open at once. */
+export const START_AGAIN = new Error('starting again');
 /** Until the size of the messages is known. */
 const FIRST_PREFETCH = 2;
 /** Prefetch grows again after this many messages in a row that are smaller. */
@@ -17,6 +19,10 @@ const SIZE_MEMORY = 50;
  *
  * AMQP limits deliveries by count alone. To bound bytes too, prefetch follows the size of recent
  * messages, and what arrives over the budget is handed straight back.
+ *
+ * To keep order, nothing is handed back singly and prefetch never changes, since the broker queues
+ * returns behind earlier returns. What is over the budget is left unacked, and comes again when the
+ * channel closes.
  */
 export class Intake {
   private readonly closing = new AbortController();
@@ -37,6 +43,7 @@ export class Intake {
     private readonly channel: Channel,
     private readonly queue: string,
     private readonly maxPrefetch: number,
+    private readonly keepsOrder: boolean,
     private readonly onMessage: (raw: Raw) => void,
   ) {
     this.acks = new Acks(channel);
@@ -56,6 +63,8 @@ export class Intake {
 
   /** Takes no more messages. Those in hand can still be settled. */
   async stopTaking(): Promise<void> {
+    // A cancel would wake the next single active consumer, ahead of what we still have in hand.
+    if (this.keepsOrder) return;
     this.stopped = true;
     await this.adjust();
   }
@@ -66,7 +75,8 @@ export class Intake {
    */
   async deliverAcks(): Promise<void> {
     this.acks.flush();
-    if (Date.now() - this.lastAckAt < SECOND) await this.channel.get(this.queue);
+    if (!this.keepsOrder && Date.now() - this.lastAckAt < SECOND)
+      await this.channel.get(this.queue);
   }
 
   async close(reason: unknown = new Error('stopped')): Promise<void> {
@@ -102,6 +112,7 @@ export class Intake {
 
     const fits = this.bytesInHand === 0 || this.bytesInHand + size <= MAX_BYTES_IN_HAND;
     this.overBudget ||= !fits;
+    if (this.keepsOrder && this.overBudget) return;
     if (this.needsAdjusting) void this.adjust();
     if (!fits) return this.acks.requeue(raw);
     this.bytesInHand += size;
@@ -111,12 +122,17 @@ export class Intake {
   private release(raw: Raw): void {
     this.bytesInHand -= raw.content.length;
     if (!this.overBudget || this.bytesInHand > MAX_BYTES_IN_HAND / 2) return;
+    if (this.keepsOrder) {
+      if (this.bytesInHand === 0) void this.close(START_AGAIN);
+      return;
+    }
     this.overBudget = false;
     void this.adjust();
   }
 
   /** Zero means no consumer at all. Powers of two keep it from changing with every message. */
   private get wantedPrefetch(): number {
+    if (this.keepsOrder) return this.maxPrefetch;
     if (this.stopped || this.overBudget) return 0;
     if (this.largest === 0) return Math.min(FIRST_PREFETCH, this.maxPrefetch);
     const fitting = 2 ** Math.floor(Math.log2(MAX_BYTES_IN_HAND / this.largest));

@@ -3,7 +3,14 @@ import { DEAD_LETTER_REASONS } from '../policy/failure';
 
 const time = z.iso.datetime().refine((text) => text >= '1970');
 
-export const attemptSchema = z.object({ at: time, error: z.string() });
+export const attemptSchema = z.object({
+  at: time,
+  error: z.string(),
+  /** The whole error, if the message is encrypted. */
+  sealedError: z.base64().optional(),
+});
+
+const epoch = z.int().min(0).max(Date.UTC(9999));
 
 /** What has happened to a message so far. It travels with every copy, so no instance keeps state. */
 export const journeySchema = z.object({
@@ -12,6 +19,10 @@ export const journeySchema = z.object({
   exchange: z.string(),
   routingKey: z.string(),
   attempts: z.array(attemptSchema),
+  /** Its one deadline, set at first sight, in milliseconds since 1970. */
+  expiresAt: epoch.optional(),
+  /** The end of its delay, on the way to a FIFO queue. */
+  notBefore: epoch.optional(),
   /** The evidence showed that it draws the failures that would otherwise be held. */
   convicted: z.boolean().optional(),
   /** A hold sent it to the tail. */

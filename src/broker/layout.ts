@@ -1,7 +1,7 @@
 import { formatDuration } from '../config/duration';
 
 /** RabbitMQ 4 drops a message after 20 deliveries, and on 3.x "-1" drops it after one. */
-const NO_DELIVERY_LIMIT = 2 ** 31 - 1;
+export const NO_DELIVERY_LIMIT = 2 ** 31 - 1;
 
 export interface Address {
   exchange: string;
@@ -15,7 +15,7 @@ export interface ErrorRoute extends Address {
 
 export interface QueueDeclaration {
   name: string;
-  arguments: Record<string, string | number>;
+  arguments: Record<string, string | number | boolean>;
 }
 
 /** Through the default exchange, so no other queue gets a copy. */
@@ -27,8 +27,25 @@ export function defaultErrorRoute(queue: string): ErrorRoute {
   return { exchange: 'dlc.errors', routingKey: queue, queue: `${queue}.dead-letters` };
 }
 
-export function workQueue(name: string, errors: ErrorRoute): QueueDeclaration {
-  return { name, arguments: { ...QUORUM, ...deadLetteringTo(errors) } };
+/** The settings that the broker enforces, and that it cannot change on a queue that exists. */
+export const BROKER_SETTINGS = {
+  fifo: 'x-single-active-consumer',
+  ttl: 'x-message-ttl',
+  maxDeliveries: 'x-delivery-limit',
+} as const;
+
+export function workQueue(
+  name: string,
+  errors: ErrorRoute,
+  settings: { fifo: boolean; ttl?: number | null; maxDeliveries?: number },
+): QueueDeclaration {
+  const args: QueueDeclaration['arguments'] = { ...QUORUM, ...deadLetteringTo(errors) };
+  // A FIFO queue only passes messages on to PostgreSQL, where their limits are kept.
+  if (settings.fifo) return { name, arguments: { ...args, [BROKER_SETTINGS.fifo]: true } };
+  if (settings.ttl) args[BROKER_SETTINGS.ttl] = settings.ttl;
+  // The broker's limit counts returns.
+  if (settings.maxDeliveries) args[BROKER_SETTINGS.maxDeliveries] = settings.maxDeliveries - 1;
+  return { name, arguments: args };
 }
 
 export function deadLetterQueue(name: string): QueueDeclaration {

@@ -14,6 +14,8 @@ export interface Message {
   id: string;
   /** False if the id was made just now, and so would not survive a redelivery. */
   idIsStored: boolean;
+  /** True until this service has published or parked it. */
+  isNew: boolean;
   body: Buffer;
   properties: Properties;
   journey: Journey;
@@ -29,6 +31,8 @@ export function contentOfMessage({
 const NOTE = 'x-dlc';
 /** The length of a note that was too large for a header, and stands before the body instead. */
 const NOTE_IN_BODY = 'x-dlc-note-bytes';
+/** Stands in for the note of a message that has no journey yet. */
+const SENT = 'x-dlc-sent';
 const OWN_HEADER = /^x-dlc(-|$)/;
 
 const text = z.string().optional();
@@ -53,10 +57,17 @@ export function readMessage(raw: Raw, queue: string, isDeadLetterQueue = false):
   const message: Message = {
     id: storedId ?? randomUUID(),
     idIsStored: storedId !== undefined,
+    isNew: true,
     body: raw.content,
     properties,
     journey: { queue, exchange, routingKey, attempts: [] },
   };
+
+  if (properties.headers?.[SENT] !== undefined) {
+    message.isNew = false;
+    message.properties = { ...properties, headers: withoutOwnHeaders(properties.headers) };
+    return message;
+  }
 
   const note = properties.headers && readNote(properties.headers, raw.content);
   // A service that forwards headers hands us the journey of some other queue.
@@ -68,6 +79,7 @@ export function readMessage(raw: Raw, queue: string, isDeadLetterQueue = false):
   const headers: unknown =
     isDeadLetterQueue && !note.journey.verdict ? properties.headers : carried.headers;
   message.body = raw.content.subarray(note.bytesInBody);
+  message.isNew = false;
   message.journey = note.journey;
   message.properties = {
     ...(carried as Properties),
@@ -107,6 +119,21 @@ export type Copyable = Pick<Message, 'body' | 'properties' | 'journey'> & {
   id: string | undefined;
 };
 
+/** A message that starts out from here. Most have nothing to note, and that is quicker to read. */
+export function firstCopy(message: Copyable): Outgoing {
+  const { id, body, properties, journey } = message;
+  if (journey.expiresAt ?? journey.notBefore) return plainCopy(message);
+  const { carried } = splitProperties(properties);
+  return {
+    body,
+    options: {
+      ...carried,
+      messageId: id,
+      headers: { ...withoutOwnHeaders(carried.headers as Headers), [SENT]: true },
+    },
+  };
+}
+
 /** The same bytes and properties, with the journey in a header. */
 export function plainCopy({ id, body, properties, journey }: Copyable): Outgoing {
   const { carried, withheld } = splitProperties(properties);
@@ -115,14 +142,26 @@ export function plainCopy({ id, body, properties, journey }: Copyable): Outgoing
     ...summaryHeaders(journey),
     [NOTE]: JSON.stringify({ journey, withheld: toPlain(withheld) }),
   };
-  return { body, options: { ...carried, messageId: id, headers } };
+  return {
+    body,
+    options: { ...carried, messageId: id, headers, expiration: expirationOf(journey) },
+  };
 }
 
 /** The broker accepts larger headers than we can send, so these travel in the body. */
 function packedCopy({ id, body, properties, journey }: Copyable): Outgoing {
   const note = Buffer.from(JSON.stringify({ journey, withheld: toPlain(properties) }));
   const headers = { ...summaryHeaders(journey), [NOTE_IN_BODY]: note.length };
-  return { body: Buffer.concat([note, body]), options: { messageId: id, headers } };
+  return {
+    body: Buffer.concat([note, body]),
+    options: { messageId: id, headers, expiration: expirationOf(journey) },
+  };
+}
+
+/** A dead letter has no deadline left. A FIFO message must expire in its place, and not on the way. */
+function expirationOf({ expiresAt, notBefore, verdict }: Journey): number | undefined {
+  if (expiresAt === undefined || notBefore !== undefined || verdict) return undefined;
+  return Math.min(Math.max(expiresAt - Date.now(), 1), 2 ** 32 - 1);
 }
 
 /** For people and other tools that look at the error exchange. */

@@ -1,5 +1,6 @@
 import type { Channel } from 'amqplib';
 import { describeError } from '../policy/classify';
+import { ChannelPool } from './channel-pool';
 import type { Connection } from './connection';
 import { deadLetterQueue, type ErrorRoute, type QueueDeclaration } from './layout';
 
@@ -17,9 +18,11 @@ export function replyCodeOf(error: unknown): unknown {
 
 /** Declares what is missing. What exists is used as it is, and is never deleted or changed. */
 export class Topology {
-  private readonly idle = new Set<Channel>();
+  private readonly channels: ChannelPool;
 
-  constructor(private readonly connection: Connection) {}
+  constructor(connection: Connection) {
+    this.channels = new ChannelPool(connection);
+  }
 
   async ensureQueue({ name, arguments: args }: QueueDeclaration): Promise<Ownership> {
     try {
@@ -64,14 +67,8 @@ export class Topology {
     return (await this.lookUp((channel) => channel.checkExchange(name))) !== undefined;
   }
 
-  /** Any refusal closes the channel it came on, so each call has a channel to itself. */
-  async run<Value>(call: (channel: Channel) => Promise<Value>): Promise<Value> {
-    const [reused] = this.idle;
-    if (reused) this.idle.delete(reused);
-    const channel = reused ?? (await this.openChannel());
-    const value = await call(channel);
-    this.idle.add(channel);
-    return value;
+  run<Value>(call: (channel: Channel) => Promise<Value>): Promise<Value> {
+    return this.channels.run(call);
   }
 
   private async lookUp<Value>(
@@ -83,15 +80,6 @@ export class Topology {
       if (replyCodeOf(error) === NOT_FOUND) return undefined;
       throw error;
     }
-  }
-
-  private async openChannel(): Promise<Channel> {
-    const channel = await this.connection.channel();
-    // Deferred, as a channel can close between the answer to a call and its return to the pool.
-    return channel.once('close', () => {
-      this.idle.delete(channel);
-      setImmediate(() => this.idle.delete(channel));
-    });
   }
 }
 

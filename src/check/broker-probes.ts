@@ -5,22 +5,12 @@ import { describeError } from '../policy/classify';
 
 export type Right = 'configure' | 'write' | 'read';
 
-export interface QueueFacts {
-  durable: boolean;
-  autoDelete: boolean;
-  arguments: Record<string, string | number | boolean>;
-}
-
 /** The name under which rights on the default exchange are granted. */
 export const DEFAULT_EXCHANGE = 'amq.default';
-const INEQUIVALENT =
-  /inequivalent arg '([\w-]+)'.*but current is (?:none|(?:the value )?'(.*?)'(?: of type '(\w+)')?)"?$/;
-const MAX_ARGUMENTS = 30;
 
 /**
- * AMQP cannot list rights or a queue's arguments. But the broker checks a right before it looks at
- * the request, and names an argument that differs. So these send requests that cannot change
- * anything, and read the refusals.
+ * AMQP cannot list rights. But the broker checks a right before it looks at the request, so these
+ * send requests that cannot change anything, and read the refusals.
  */
 export class BrokerProbes {
   constructor(private readonly topology: Topology) {}
@@ -43,23 +33,6 @@ export class BrokerProbes {
     return right === 'read' && refused !== undefined ? undefined : true;
   }
 
-  /** Of a queue that exists. Undefined if the account may not ask. Policies are not seen. */
-  async factsOf(queue: string): Promise<QueueFacts | undefined> {
-    const facts: QueueFacts = { durable: true, autoDelete: false, arguments: {} };
-    for (let round = 0; round < MAX_ARGUMENTS; round++) {
-      const refusal = await this.topology
-        .run((channel) => channel.assertQueue(queue, facts))
-        .then(() => undefined, describeError);
-      if (refusal === undefined) return facts;
-      const [, name, value, type] = INEQUIVALENT.exec(refusal) ?? [];
-      if (name === undefined || value === undefined) return undefined;
-      if (name === 'durable') facts.durable = value === 'true';
-      else if (name === 'auto_delete') facts.autoDelete = value === 'true';
-      else facts.arguments[name] = typed(value, type);
-    }
-    return undefined;
-  }
-
   private async refusedName(
     request: (channel: Channel) => Promise<unknown>,
   ): Promise<string | undefined> {
@@ -72,10 +45,4 @@ export class BrokerProbes {
       return /access to \w+ '(.*)' in vhost/.exec(describeError(error))?.[1];
     }
   }
-}
-
-function typed(value: string, type: string | undefined): string | number | boolean {
-  if (type === 'longstr') return value;
-  if (value === 'true' || value === 'false') return value === 'true';
-  return /^-?\d+$/.test(value) ? Number(value) : value;
 }

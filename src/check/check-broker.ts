@@ -1,16 +1,19 @@
 import { Connection } from '../broker/connection';
-import { waitQueue } from '../broker/layout';
+import { waitQueue, type QueueDeclaration } from '../broker/layout';
+import { factsOf, unchangeableSettings } from '../broker/queue-facts';
 import { Topology } from '../broker/topology';
 import { withoutLogin } from '../config/environment';
-import type { QueuePlan } from '../delivery/queue-plan';
-import { scheduleOf } from '../policy/backoff';
+import { brokerWaitsOf, type QueuePlan } from '../delivery/queue-plan';
 import { BrokerProbes, DEFAULT_EXCHANGE, type Right } from './broker-probes';
 import type { Findings, Topic } from './findings';
 import { reportQueueRisks } from './queue-risks';
 
+/** A queue, or a dead-letter queue. */
+type Checked = QueuePlan | { name: string; declaration?: QueueDeclaration };
+
 export async function checkBroker(
   urls: string[],
-  plans: QueuePlan[],
+  plans: Checked[],
   findings: Findings,
 ): Promise<void> {
   const topic = findings.about('RabbitMQ');
@@ -45,12 +48,12 @@ export async function checkBroker(
 }
 
 async function checkQueue(
-  plan: QueuePlan,
+  plan: Checked,
   topology: Topology,
   major: number,
   topic: Topic,
 ): Promise<void> {
-  const { name, errors, declaration } = plan;
+  const { name, declaration } = plan;
   const probes = new BrokerProbes(topology);
   const needs: [Right, string, string][] = [['read', name, 'consume it']];
 
@@ -58,8 +61,10 @@ async function checkQueue(
   if (existing) {
     topic.fine(`exists, with ${existing.ready} ready`);
     // Asking is a declaration, which a queue that we only collect from must never get.
-    const facts = declaration && (await probes.factsOf(name));
+    const facts = declaration && (await factsOf(topology, name));
     if (facts) reportQueueRisks(facts, major, topic);
+    const conflict = facts && 'errors' in plan && unchangeableSettings(facts, declaration);
+    if (conflict) topic.error(conflict, 'set it back, or use a new queue');
   } else if (declaration) {
     topic.fine('does not exist yet, and will be declared');
     needs.push(['configure', name, 'declare it']);
@@ -67,7 +72,8 @@ async function checkQueue(
     topic.risk('does not exist, so it will be waited for', 'check its name and vhost');
   }
 
-  if (errors) {
+  if ('errors' in plan) {
+    const { errors } = plan;
     needs.push(
       ['write', errors.exchange, 'dead-letter'],
       ['write', DEFAULT_EXCHANGE, 'retry and replay'],
@@ -76,7 +82,7 @@ async function checkQueue(
       needs.push(['configure', errors.exchange, 'declare it']);
     if (!(await topology.inspect(errors.queue)))
       needs.push(['write', errors.queue, 'bind it'], ['read', errors.exchange, 'bind to it']);
-    for (const wait of new Set(scheduleOf(plan.retry))) {
+    for (const wait of brokerWaitsOf(plan)) {
       const queue = waitQueue(name, wait).name;
       if (!(await topology.inspect(queue)))
         needs.push(['configure', queue, 'declare it'], ['read', queue, 'declare it']);

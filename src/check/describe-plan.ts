@@ -7,11 +7,22 @@ import type { Topic } from './findings';
 
 /** What the config alone says about a queue. */
 export function describePlan(
-  { name, retry, errors }: QueuePlan,
+  { name, retry, errors, settings, target }: QueuePlan,
   config: Config,
   topic: Topic,
 ): void {
-  if (!errors) return topic.fine('its dead letters are collected into PostgreSQL');
+  const { fifo, ttl, delay, encrypted, deadLetterQueue, maxDeliveries } = settings;
+  const traits = [
+    fifo && 'FIFO',
+    encrypted && 'encrypted',
+    delay > 0 && `delay ${formatDuration(delay)}`,
+    ttl && `TTL ${formatDuration(ttl)}`,
+  ].filter(Boolean);
+  if (traits.length > 0) topic.fine(traits.join(', '));
+  if (ttl && delay >= ttl)
+    topic.risk('every message expires while it is still delayed', 'make ttl longer than delay');
+  const end = `then to ${deadLetterQueue ?? errors.queue}`;
+  if (!target) return topic.fine(`no target; ${maxDeliveries} deliveries to its receivers, ${end}`);
 
   const { http, table } = config.queues[name]?.target ?? {};
   if (table) topic.fine(`writes to the table ${table.name}`);
@@ -44,5 +55,5 @@ export function describePlan(
     waits.length === 0
       ? '1 attempt'
       : `${retry.maxAttempts} attempts, with waits of ${waits.join(', ')}`;
-  topic.fine(`${attempts}; then to ${errors.queue}`);
+  topic.fine(`${attempts}; ${end}`);
 }

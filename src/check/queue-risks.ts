@@ -1,4 +1,4 @@
-import type { QueueFacts } from './broker-probes';
+import type { QueueFacts } from '../broker/queue-facts';
 import type { Topic } from './findings';
 
 const RECREATE = 'drain it and declare it again';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { parseOrExplain } from './config-error';
-import { count, token } from './schema';
+import { count, token } from './values';
 
 function serverUrl(protocol: RegExp, example: string): z.ZodString {
   return z.string().refine(
@@ -18,6 +18,24 @@ export const amqpUrls = z
 
 export const databaseUrl = serverUrl(/^postgres(ql)?:$/, 'postgres://user:password@host:5432/name');
 
+export const encryptionKeys = z
+  .string()
+  .transform((list) =>
+    list
+      .split(',')
+      .map((key) => key.trim())
+      .filter(Boolean),
+  )
+  .pipe(
+    z.array(
+      z
+        .string()
+        .regex(/^[\w+/-]{43}=?$/, 'expected 32 bytes in base64, as from: openssl rand -base64 32'),
+    ),
+  )
+  .transform((keys) => keys.map((key) => Buffer.from(key, 'base64')))
+  .default([]);
+
 const environmentSchema = z
   .object({
     NODE_ENV: z.string().optional(),
@@ -27,6 +45,7 @@ const environmentSchema = z
     PORT: count(0, 65535).default(8081),
     DLC_CONFIG: z.string().optional(),
     DLC_TOKEN: token.optional(),
+    DLC_ENCRYPTION_KEYS: encryptionKeys,
     DLC_DATA_DIR: z.string().default('.dlc'),
     DLC_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   })

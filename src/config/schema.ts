@@ -1,56 +1,8 @@
 import { z } from 'zod';
 import { STATUS_OUTCOMES } from '../policy/http-status';
 import { DAY, duration, HOUR, MINUTE, SECOND } from './duration';
-
-const MAX_WAIT = 14 * DAY;
-
-/** A value from `${NAME}` is always text, so numbers and switches may be written as text. */
-function fromText<Schema extends z.ZodType>(
-  schema: Schema,
-): z.ZodType<z.output<Schema>, z.input<Schema>> {
-  return z.preprocess((value: z.input<Schema>): unknown => {
-    const isLiteral = typeof value === 'string' && /^(true|false|\d+(\.\d+)?)$/.test(value.trim());
-    return isLiteral ? ({ true: true, false: false }[value.trim()] ?? Number(value)) : value;
-  }, schema);
-}
-
-/** In YAML, a key with nothing under it is null. */
-function section<Schema extends z.ZodType>(
-  schema: Schema,
-): z.ZodPrefault<z.ZodType<z.output<Schema>, z.input<Schema> | undefined>> {
-  return z
-    .preprocess((value: z.input<Schema> | undefined): unknown => value ?? {}, schema)
-    .prefault({} as never);
-}
-
-export function count(min: number, max: number): z.ZodType<number, number> {
-  const range = `expected a whole number from ${min} to ${max}`;
-  return fromText(z.int(range).min(min, range).max(max, range));
-}
-
-export const flag = fromText(z.boolean('expected true or false'));
-
-export const queueName = z
-  .string()
-  .regex(
-    /^(?!amq\.)[^\p{Cc}\s](?:\P{Cc}*[^\p{Cc}\s])?$/u,
-    'expected a queue name that does not start with "amq."',
-  )
-  .refine((name) => Buffer.byteLength(name) <= 200, 'expected a name of at most 200 bytes');
-
-export const token = z
-  .string('expected text; put the value in quotes')
-  .trim()
-  .regex(/^[\x21-\x7e]+$/, 'expected a token of printable ASCII with no spaces');
-
-export const retrySchema = z.strictObject({
-  maxAttempts: count(1, 100).default(4).describe('Tries in all, counting the first'),
-  initialInterval: duration(1, MAX_WAIT).default(600).describe('The wait after the first failure'),
-  multiplier: fromText(z.number().min(1).max(100))
-    .default(1)
-    .describe('Each wait is this many times the last'),
-  maxInterval: duration(1, MAX_WAIT).default(MAX_WAIT).describe('No wait is longer than this'),
-});
+import { exchangeSettingsSchema, queueSettingsSchema } from './queue-settings';
+import { count, flag, queueName, section, token } from './values';
 
 const RESERVED_HEADERS =
   /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect|idempotency-key)$/i;
@@ -116,8 +68,7 @@ const collectSchema = z.strictObject({
   origin: queueName.optional().describe('The queue that a message failed on, if no header says'),
 });
 
-const queueSchema = z.strictObject({
-  retry: retrySchema.nullish(),
+const queueSchema = queueSettingsSchema.extend({
   target: targetSchema.optional(),
 });
 
@@ -142,6 +93,7 @@ const tokensSchema = z
 export const configSchema = z.strictObject({
   sales: flag.default(true).describe('false leaves out the sales queue, table and endpoint'),
   queues: section(z.record(queueName, section(queueSchema))),
+  exchanges: section(z.record(queueName, section(exchangeSettingsSchema))),
   collect: z
     .array(collectSchema)
     .nullish()

@@ -5,6 +5,7 @@ export abstract class Settings {
   abstract readonly amqpUrls: string[];
   abstract readonly databaseUrl: string;
   abstract readonly token: string | undefined;
+  abstract readonly encryptionKeys: Buffer[];
   abstract readonly config: Config;
 }
 

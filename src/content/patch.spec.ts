@@ -9,7 +9,7 @@ it.each([
     '{"a":{"n":1.10},"list":[1e3,9007199254740993,1.10]}',
   ],
   ['{"op":"move","from":"/list","path":""}', '[1e3,9007199254740993]'],
-  ['{"op":"test","path":"/a/n","value":1.10},{"op":"remove","path":"/list"}', '{"a":{"n":1.10}}'],
+  ['{"op":"test","path":"/a/n","value":1.1},{"op":"remove","path":"/list"}', '{"a":{"n":1.10}}'],
   [
     '{"op":"add","path":"/a/b~1c","value":0.50},{"op":"remove","path":"/list"}',
     '{"a":{"n":1.10,"b/c":0.50}}',

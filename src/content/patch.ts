@@ -3,9 +3,18 @@ import {
   parseJSONPointer,
   type JSONPatchOperation,
 } from 'immutable-json-patch';
+import { compareLosslessNumber } from 'lossless-json';
 import { z } from 'zod';
 import { BadMessageError } from '../policy/errors';
-import { isJsonObject, MAX_JSON_BYTES, parseJson, stringifyJson, valueAt, type Json } from './json';
+import {
+  isJsonNumber,
+  isJsonObject,
+  MAX_JSON_BYTES,
+  parseJson,
+  stringifyJson,
+  valueAt,
+  type Json,
+} from './json';
 
 const pointer = z
   .string()
@@ -42,6 +51,7 @@ export class Patch {
     for (const operation of this.operations) {
       try {
         checkFit(json, operation);
+        if (isPassingNumberTest(json, operation)) continue;
         json = immutableJSONPatch<Json>(json, [operation]);
         // Copying a thing into itself doubles it.
         if (operation.op === 'copy' && stringifyJson(json).length > MAX_JSON_BYTES)
@@ -54,6 +64,13 @@ export class Patch {
     }
     return stringifyJson(json);
   }
+}
+
+/** The library would take 1.0 and 1 to differ. */
+function isPassingNumberTest(json: Json, operation: JSONPatchOperation): boolean {
+  if (operation.op !== 'test' || !isJsonNumber(operation.value)) return false;
+  const actual = valueAt(json, parseJSONPointer(operation.path));
+  return isJsonNumber(actual) && compareLosslessNumber(actual, operation.value) === 0;
 }
 
 /** The library passes over a missing path, and a repair that did nothing would count as done. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseDuration } from '../config/duration';
-import { count, queueName } from '../config/schema';
-import { paging, rowId } from '../http/page';
+import { count, flag, queueName } from '../config/values';
+import { paging, rowId, type Page } from '../http/page';
 
 export const STATUSES = ['open', 'replayed', 'resolved', 'discarded'] as const;
 export type Status = (typeof STATUSES)[number];
@@ -46,10 +46,20 @@ const filterFields = {
     .pipe(text)
     .optional()
     .describe('Text in the body, or a message id or correlation id'),
+  partial: flag
+    .optional()
+    .describe(
+      'Whether `q` may match part of a word. By default it may only if it matches no whole word, and never in a job',
+    ),
   messageId: text.optional(),
   correlationId: text.optional(),
   since: time.optional().describe('When it first became a dead letter: at or after this'),
-  until: time.optional().describe('At or before this'),
+  until: z
+    .string()
+    .transform((written) => written.replace(/^\s*(\d{4}-\d\d-\d\d)\s*$/, '$1T23:59:59.999Z'))
+    .pipe(time)
+    .optional()
+    .describe('At or before this; a date counts whole'),
   upTo: id.optional().describe('Leaves out those stored after the one with this id'),
   job: id.optional().describe('Those that this job discarded'),
 };
@@ -142,6 +152,9 @@ export const causeSchema = z.object({
   count: z.int(),
   firstAt: z.iso.datetime(),
   lastAt: z.iso.datetime(),
+  trend: z
+    .array(z.int())
+    .describe('New dead letters in each 5 minutes of the last 3 hours, oldest first'),
 });
 
 export type Filter = z.output<typeof selectionSchema> & { status: Status };
@@ -150,6 +163,8 @@ export type CausesQuery = z.output<typeof causesQuerySchema>;
 export type BodyQuery = z.output<typeof bodyQuerySchema>;
 export type ReplayRequest = z.output<typeof replayRequestSchema>;
 export type DeadLetterItem = z.output<typeof deadLetterItemSchema>;
+/** `partial` is set if `q` was matched in parts of words. Pass it on to a job. */
+export type DeadLetterPage = Page<DeadLetterItem> & { partial?: boolean };
 export type ReplayEntry = z.output<typeof replayEntrySchema>;
 export type DeadLetter = z.output<typeof deadLetterSchema>;
 export type BodyText = z.output<typeof bodyTextSchema>;

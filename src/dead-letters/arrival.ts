@@ -1,6 +1,8 @@
-import { createHash, hash } from 'node:crypto';
+import { hash } from 'node:crypto';
+import { deadLetterKeyOf } from '../broker/fate';
 import type { Attempt } from '../broker/journey';
 import type { Message } from '../broker/message';
+import { toPlain } from '../broker/properties';
 import { causeOf, type Cause } from '../policy/cause';
 import { storableText, type DeadLetterReason } from '../policy/failure';
 import { readFailureHeaders } from './failure-headers';
@@ -20,6 +22,7 @@ export interface Arrival {
   replay: number | undefined;
   queue: string | null;
   origin: Origin;
+  reason: DeadLetterReason;
   cause: Cause;
   error: string;
   attempts: Attempt[];
@@ -38,10 +41,16 @@ export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?
   const named = account.queue || (replay && journey.queue) || defaultQueue;
   // A header can hold anything, and the name of a queue cannot.
   const queue = named && Buffer.byteLength(named) <= 255 ? storableText(named) : null;
-  const attempts = account.attempts.map(({ at, error }) => ({ at, error: storableText(error) }));
+  const attempts = account.attempts.map((attempt) => ({
+    ...attempt,
+    error: storableText(attempt.error),
+  }));
   const error = attempts.at(-1)?.error ?? '';
+  // With the queue unknown, only the headers tell two consumers' failures of one message apart.
+  const whereFrom = queue ?? JSON.stringify([collectedFrom, toPlain(message.properties.headers)]);
   return {
-    key: replay && journey.queue === queue ? replay.key : keyOf(queue ?? collectedFrom, message),
+    reason: account.reason,
+    key: replay && journey.queue === queue ? replay.key : deadLetterKeyOf(whereFrom, message),
     replay: journey.queue === queue ? replay?.number : undefined,
     queue,
     origin: { exchange: account.exchange, routingKey: account.routingKey, collectedFrom },
@@ -73,13 +82,4 @@ function foreignAccount({ properties, journey }: Message, collectedFrom: string)
   const at = ((isPlausible && failure.at) || now).toISOString();
   const earlier = journey.queue === failure.queue ? journey.attempts : [];
   return { ...failure, at, attempts: [...earlier, { at, error: failure.error }] };
-}
-
-/** A message that had no id was given a random one, so two such with equal bodies stay two. */
-function keyOf(queue: string, { id, body }: Message): string {
-  const hex = createHash('sha256')
-    .update(JSON.stringify([queue, id]))
-    .update(body)
-    .digest('hex');
-  return hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5');
 }

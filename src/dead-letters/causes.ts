@@ -7,6 +7,9 @@ import { byCause } from './selection';
 
 const FIRST_FAILURE = `(SELECT min(failed_at) FROM dlc.dead_letters WHERE cause = counts.cause AND status = counts.status)`;
 
+const TREND_POINTS = 36;
+const TREND_STEP_SECONDS = 5 * 60;
+
 export interface OpenDeadLetters {
   queue: string | null;
   count: number;
@@ -22,7 +25,12 @@ export class Causes {
   async list({ limit, cursor = '0', ...filter }: CausesQuery): Promise<Page<CauseItem>> {
     const parameters = new Parameters();
     const rows = await this.database.query<CauseItem & { total: number }>(
-      `SELECT id, queue, summary, count::int, total, ${iso(FIRST_FAILURE)} AS "firstAt", ${iso('last_at')} AS "lastAt"
+      `SELECT id, queue, summary, count::int, total, ${iso(FIRST_FAILURE)} AS "firstAt", ${iso('last_at')} AS "lastAt",
+              ARRAY(SELECT coalesce(sum(trends.count), 0)::int
+                    FROM generate_series(${TREND_POINTS - 1}, 0, -1) back
+                    LEFT JOIN (SELECT count, floor(extract(epoch FROM now() - minute) / ${TREND_STEP_SECONDS}) AS back
+                               FROM dlc.cause_trends WHERE cause = counts.cause) trends USING (back)
+                    GROUP BY back ORDER BY back DESC) AS trend
        FROM (SELECT *, count(*) OVER ()::int AS total FROM dlc.cause_counts JOIN dlc.causes ON id = cause
              WHERE count > 0 AND ${byCause(filter, parameters)}
              ORDER BY count DESC, id LIMIT ${limit + 1} OFFSET ${parameters.add(cursor)}) counts

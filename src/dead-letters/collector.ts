@@ -1,39 +1,86 @@
 import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
+import { fateOf } from '../broker/fate';
+import type { Message } from '../broker/message';
+import { splitProperties, type Properties } from '../broker/properties';
 import { Settings } from '../config/settings';
 import { Database } from '../database/database';
-import type { Batch, Outcome } from '../delivery/batch';
-import { COLLECT_HANDLER } from '../delivery/queue-plan';
+import { allOrHold, type Batch, type Outcome } from '../delivery/batch';
+import { Catalogue } from '../delivery/catalogue';
+import { COLLECT_HANDLER, type QueuePlan } from '../delivery/queue-plan';
 import { RetryInterceptor } from '../delivery/retry.interceptor';
+import { Sender, type Draft } from '../delivery/sender';
 import { toPlannedQueues } from '../delivery/subscription';
-import { redact } from '../logging/redact';
-import { classify } from '../policy/classify';
-import { TargetDownError } from '../policy/errors';
-import { arrivalOf } from './arrival';
+import { Tallies } from '../stats/tallies';
+import { arrivalOf, type Arrival } from './arrival';
 import { storeArrivals } from './store-arrivals';
 
-/** Moves dead letters from the broker into PostgreSQL. */
+/**
+ * Takes what reaches a dead-letter queue, from us or from the broker. So this is the one place that
+ * stores it in PostgreSQL, moves it to its queue's `deadLetterQueue`, or drops it as its publisher asked.
+ */
 @Injectable()
 export class Collector {
   constructor(
     private readonly database: Database,
     private readonly settings: Settings,
+    private readonly catalogue: Catalogue,
+    private readonly sender: Sender,
+    private readonly tallies: Tallies,
   ) {}
 
   @RabbitSubscribe(toPlannedQueues(COLLECT_HANDLER))
   @UseInterceptors(RetryInterceptor)
-  async collect({ queue, messages }: Batch): Promise<Outcome[]> {
-    const origin = this.settings.config.collect.find((source) => source.queue === queue)?.origin;
-    try {
-      await storeArrivals(
-        this.database,
-        messages.map((message) => arrivalOf(message, queue, origin)),
-      );
-      return messages.map(() => undefined);
-    } catch (error) {
-      // A dead letter has nowhere further to go, so every failure is a hold.
-      const failure = classify(error);
-      throw new TargetDownError(failure.fault === 'target' ? failure.summary : redact(error));
-    }
+  collect({ queue, messages }: Batch): Promise<Outcome[]> {
+    return allOrHold(messages, async () => {
+      const stored: Arrival[] = [];
+      const moved = new Map<QueuePlan, Draft[]>();
+      const counted: { name: string; statistic: 'dropped' | 'deadLettered' }[] = [];
+
+      for (const message of messages) {
+        const { arrival, source } = this.read(message, queue);
+        const fate = source ? fateOf(message, arrival.reason, source.settings) : 'dead-letter';
+        const next = fate === 'move' && this.catalogue.get(source?.settings.deadLetterQueue ?? '');
+        if (next && !moved.has(next)) moved.set(next, []);
+        if (next) moved.get(next)?.push(draftOf(arrival));
+        else if (fate !== 'drop') stored.push(arrival);
+        if (source)
+          counted.push({
+            name: source.name,
+            statistic: fate === 'drop' ? 'dropped' : 'deadLettered',
+          });
+      }
+
+      // What can be repeated harmlessly goes first.
+      if (stored.length > 0) await storeArrivals(this.database, stored);
+      for (const [next, drafts] of moved) await this.sender.send(next, drafts);
+      for (const { name, statistic } of counted) this.tallies.of(name)[statistic]++;
+    });
   }
+
+  private read(message: Message, collectedFrom: string): { arrival: Arrival; source?: QueuePlan } {
+    const origin = this.settings.config.collect.find(
+      ({ queue }) => queue === collectedFrom,
+    )?.origin;
+    const arrival = arrivalOf(message, collectedFrom, origin);
+    const source = this.catalogue.get(arrival.queue ?? '');
+    if (source?.errors.queue !== collectedFrom) return { arrival };
+
+    // What the broker dead-letters by itself can still be in the clear.
+    const protectedMessage = this.catalogue.exitsOf(source).protect(message);
+    return {
+      source,
+      arrival:
+        protectedMessage.body === message.body
+          ? arrival
+          : arrivalOf(protectedMessage, collectedFrom),
+    };
+  }
+}
+
+/** A move starts afresh: no attempts, and the deadline and delay of its new queue. */
+function draftOf({ message: { id, body, properties }, queue, reason }: Arrival): Draft {
+  const carried = splitProperties(properties).carried as Properties;
+  const headers = { ...carried.headers, 'x-moved-from': queue, 'x-moved-because': reason };
+  return { id, body, properties: { ...carried, messageId: id, headers } };
 }

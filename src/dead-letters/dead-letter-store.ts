@@ -1,9 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import type { Attempt } from '../broker/journey';
+import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
 import { iso, Parameters } from '../database/parameters';
-import { pageOf, type Page } from '../http/page';
-import type { DeadLetter, DeadLetterItem, ListQuery, ReplayEntry } from './api';
+import { pageOf } from '../http/page';
+import type { DeadLetter, DeadLetterItem, DeadLetterPage, ListQuery, ReplayEntry } from './api';
 import { countOf, select } from './selection';
 
 const ITEM_COLUMNS = `
@@ -19,10 +20,13 @@ interface FullRow extends DeadLetterItem, Pick<DeadLetter, 'origin' | 'propertie
 /** Reads dead letters. It never touches the broker, where browsing reorders and can destroy. */
 @Injectable()
 export class DeadLetterStore {
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly keyring: Keyring,
+  ) {}
 
   /** Newest first. The cursor is a place in that order, so a deep page costs what the first does. */
-  async list({ limit, cursor, ...filter }: ListQuery): Promise<Page<DeadLetterItem>> {
+  async list({ limit, cursor, ...filter }: ListQuery): Promise<DeadLetterPage> {
     const selection = await select(this.database, filter);
     const parameters = new Parameters();
     const [time, id] = cursor?.split('.') ?? [];
@@ -39,7 +43,8 @@ export class DeadLetterStore {
       ),
       countOf(this.database, filter, selection),
     ]);
-    return pageOf(rows, limit, total, (last) => `${Date.parse(last.failedAt)}.${last.id}`);
+    const page = pageOf(rows, limit, total, (last) => `${Date.parse(last.failedAt)}.${last.id}`);
+    return { ...page, partial: selection.isPartial };
   }
 
   async find(ids: string[]): Promise<DeadLetter[]> {
@@ -57,7 +62,11 @@ export class DeadLetterStore {
       headers: headers as DeadLetter['headers'],
       properties,
       history: [{ number: 0, attempts: first }, ...later].flatMap(({ number, attempts }) =>
-        (attempts ?? []).map((attempt) => ({ ...attempt, replay: number })),
+        (attempts ?? []).map(({ at, error, sealedError }) => ({
+          at,
+          error: (sealedError && this.keyring.openText(sealedError)) ?? error,
+          replay: number,
+        })),
       ),
       replayHistory: later.map(({ attempts, ...replay }) => replay),
     }));

@@ -15,12 +15,13 @@ import { audit } from '../audit/audit';
 import { Broker } from '../broker/broker';
 import { contentOfMessage } from '../broker/message';
 import { MAX_JSON_BYTES } from '../content/json';
+import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
 import { Operation } from '../http/describe';
 import { download } from '../http/download';
 import { found } from '../http/found';
 import { ValidBody, ValidQuery } from '../http/input';
-import { pageSchema, type Page } from '../http/page';
+import { pageSchema } from '../http/page';
 import {
   bodyQuerySchema,
   bodyTextSchema,
@@ -32,7 +33,7 @@ import {
   type BodyQuery,
   type BodyText,
   type DeadLetter,
-  type DeadLetterItem,
+  type DeadLetterPage,
   type Filter,
   type ListQuery,
   type ReplayRequest,
@@ -51,12 +52,13 @@ export class DeadLettersController {
     private readonly database: Database,
     private readonly broker: Broker,
     private readonly replayer: Replayer,
+    private readonly keyring: Keyring,
   ) {}
 
   @Get()
   @Allow('viewer')
   @Operation('List dead letters, newest first', pageSchema(deadLetterItemSchema))
-  list(@ValidQuery(listQuerySchema) query: ListQuery): Promise<Page<DeadLetterItem>> {
+  list(@ValidQuery(listQuerySchema) query: ListQuery): Promise<DeadLetterPage> {
     return this.store.list(query);
   }
 
@@ -65,7 +67,12 @@ export class DeadLettersController {
   @Operation('Stream dead letters with their bodies as JSON Lines, oldest first')
   async export(@ValidQuery(filterQuerySchema) filter: Filter): Promise<StreamableFile> {
     this.database.assertOpen();
-    const lines = exportLines(this.database, this.store, await select(this.database, filter));
+    const lines = exportLines(
+      this.database,
+      this.store,
+      this.keyring,
+      await select(this.database, filter),
+    );
     return download(
       Readable.from(lines, { objectMode: false }),
       'dead-letters.jsonl',
@@ -91,14 +98,15 @@ export class DeadLettersController {
     const body = replay
       ? await found('edit', id, () => this.store.editedBody(id, replay))
       : (await this.original(id)).body;
-    return download(body, `dead-letter-${id}.bin`);
+    return download(this.keyring.open(body), `dead-letter-${id}.bin`);
   }
 
   @Get(':id/text')
   @Allow('viewer')
   @Operation('Read the body as text', bodyTextSchema)
   async text(@Param('id') id: string): Promise<BodyText> {
-    return { text: readableText(contentOfMessage(await this.original(id))) };
+    const { body, properties } = await this.original(id);
+    return { text: readableText(contentOfMessage({ body: this.keyring.open(body), properties })) };
   }
 
   @Post(':id/replay')
@@ -117,6 +125,7 @@ export class DeadLettersController {
     const body = request.body === undefined ? undefined : Buffer.from(request.body);
     if (body && body.length > MAX_JSON_BYTES)
       throw new PayloadTooLargeException(`body: larger than the limit of ${MAX_JSON_BYTES} bytes`);
+    this.replayer.checkDestination(destination);
     this.broker.assertPublishable();
 
     const replay = {
@@ -126,8 +135,9 @@ export class DeadLettersController {
       body,
       messageId: request.newId ? randomUUID() : undefined,
     };
-    await this.database.transaction(async (sql) => {
-      if ((await this.replayer.mark(sql, [replay])).length === 0) {
+    const marked = await this.database.transaction(async (sql) => {
+      const marked = await this.replayer.mark(sql, [replay]);
+      if (marked.length === 0) {
         const status =
           original.status === 'open' ? 'being replayed' : `${original.status}; restore it first`;
         throw new ConflictException(
@@ -141,8 +151,9 @@ export class DeadLettersController {
         newId: replay.messageId,
       };
       await audit(sql, { who: caller.name, action: 'dead-letter.replay', subject: id, details });
+      return marked;
     });
-    const [refusal] = await this.replayer.send([replay]);
+    const [refusal] = await this.replayer.send(marked);
     if (refusal) throw new ConflictException(refusal.why);
     return this.show(id);
   }

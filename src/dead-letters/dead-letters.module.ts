@@ -3,12 +3,13 @@ import { DeliveryModule } from '../delivery/delivery.module';
 import { Causes } from './causes';
 import { Collector } from './collector';
 import { DeadLetterStore } from './dead-letter-store';
+import { KeyRotation } from './key-rotation';
 import { Replayer } from './replayer';
 import { Retention } from './retention';
 
 @Module({
   imports: [DeliveryModule],
-  providers: [Collector, DeadLetterStore, Causes, Replayer, Retention],
+  providers: [Collector, DeadLetterStore, Causes, Replayer, Retention, KeyRotation],
   exports: [DeadLetterStore, Causes, Replayer],
 })
 export class DeadLettersModule {}

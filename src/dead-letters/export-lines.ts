@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { isSealed, type Keyring } from '../content/keyring';
 import type { Sql } from '../database/database';
 import type { DeadLetterStore } from './dead-letter-store';
 import { walkOriginals } from './originals';
@@ -11,16 +12,20 @@ const UNESCAPED_CONTROLS = /[\x7f-\x9f\u2028\u2029\p{Bidi_Control}]/gu;
 export async function* exportLines(
   sql: Sql,
   store: DeadLetterStore,
+  keyring: Keyring,
   selection: Selection,
 ): AsyncGenerator<string> {
   for await (const originals of walkOriginals(sql, selection)) {
     const records = new Map(
       (await store.find(originals.map(({ id }) => id))).map((record) => [record.id, record]),
     );
-    const lines = originals.flatMap(({ id, body }) => {
+    const lines = originals.flatMap(({ id, body: stored }) => {
+      // One whose key is missing is exported as it is stored, and says so.
+      const body = keyring.tryOpen(stored) ?? stored;
+      const encrypted = isSealed(body) || undefined;
       const encoding = isUtf8(body) ? 'utf8' : 'base64';
       return records.has(id)
-        ? `${JSON.stringify({ ...records.get(id), encoding, body: body.toString(encoding) })}\n`
+        ? `${JSON.stringify({ ...records.get(id), encrypted, encoding, body: body.toString(encoding) })}\n`
         : [];
     });
     yield lines

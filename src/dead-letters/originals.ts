@@ -17,6 +17,7 @@ export interface Original {
   queue: string | null;
   status: Status;
   replays: number;
+  error: string;
   messageId: string;
   origin: Origin;
   properties: Properties;
@@ -33,7 +34,7 @@ export async function loadOriginals(
 ): Promise<{ originals: Original[]; covered: number }> {
   const rows = await sql.query<Original & { position: number; isLast: boolean }>(
     `SELECT * FROM (
-       SELECT id, key, queue, status, replays, message_id AS "messageId", origin, properties, body, position::int,
+       SELECT id, key, queue, status, replays, error, message_id AS "messageId", origin, properties, body, position::int,
               sum(octet_length(body) + pg_column_size(properties)) OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before,
               lead(id) OVER (ORDER BY position) IS NULL AS "isLast"
        FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(id, position)

@@ -6,9 +6,11 @@ import type { Properties } from '../broker/properties';
 import { NotPublishedError } from '../broker/publisher';
 import { within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
+import { isSealed, Keyring } from '../content/keyring';
 import { Chore } from '../database/chore';
 import { Database, type Sql } from '../database/database';
-import { Consumers } from '../delivery/consumers';
+import { Catalogue } from '../delivery/catalogue';
+import { BadMessageError } from '../policy/errors';
 import { digestOf } from './arrival';
 import { withoutFailureHeaders } from './failure-headers';
 import {
@@ -29,14 +31,29 @@ export class Replayer extends Chore {
   constructor(
     database: Database,
     private readonly broker: Broker,
-    private readonly consumers: Consumers,
+    private readonly catalogue: Catalogue,
+    private readonly keyring: Keyring,
   ) {
     super('Resending replays', SECOND, database);
   }
 
   /** Returns those that were still open. Publish them with `send` once the transaction is committed. */
   mark(sql: Sql, replays: Replay[], jobId?: string): Promise<Replay[]> {
-    return markReplays(sql, replays, (queue) => this.consumers.of(queue) !== undefined, jobId);
+    const stored = replays.map((replay) => ({
+      ...replay,
+      body: replay.body && this.protect(replay, replay.body),
+    }));
+    return markReplays(
+      sql,
+      stored,
+      (queue) => this.catalogue.get(queue)?.target !== undefined,
+      jobId,
+    );
+  }
+
+  checkDestination(queue: string): void {
+    if (this.catalogue.isDeadLetterQueue(queue))
+      throw new BadMessageError(`destination: "${queue}" is a dead-letter queue`);
   }
 
   /** Returns those that the broker refused, which are open again. */
@@ -66,21 +83,30 @@ export class Replayer extends Chore {
     return replays.length > 0;
   }
 
-  private publish(replay: Replay): Promise<void> {
+  private async publish(replay: Replay): Promise<void> {
     const address = addressOf(replay.destination);
     const { publisher } = this.broker;
-    // Only our own consumer can unpack a copy whose headers had to travel in the body.
-    return this.consumers.of(replay.destination)
-      ? publishCopy(publisher, address, copyFor(replay))
-      : publisher.publish(address, plainCopy(copyFor(replay)));
+    const copy = copyFor(replay, this.protect(replay, replay.body ?? replay.original.body));
+    // Only we can unpack a copy whose headers had to travel in the body.
+    await (this.catalogue.get(replay.destination)
+      ? publishCopy(publisher, address, copy)
+      : publisher.publish(address, plainCopy(copy)));
+  }
+
+  /** What was encrypted stays so, edits too, wherever it is sent. */
+  private protect({ original, destination }: Replay, body: Buffer): Buffer {
+    const isSecret = isSealed(original.body) || this.catalogue.get(destination)?.settings.encrypted;
+    return isSecret ? this.keyring.seal(body) : body;
   }
 }
 
 /** Always made from the original, so nothing builds up however often it is replayed. */
-function copyFor({ original, number, destination, body, messageId }: Replay): Copyable {
+function copyFor(
+  { original, number, destination, body, messageId }: Replay,
+  sent: Buffer,
+): Copyable {
   const { key, origin } = original;
   const properties = body ? relabelled(original.properties) : original.properties;
-  const sent = body ?? original.body;
   return {
     id: messageId ?? original.messageId,
     body: sent,

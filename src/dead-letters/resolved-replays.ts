@@ -2,15 +2,19 @@ import { Injectable } from '@nestjs/common';
 import type { ReplayMark } from '../broker/journey';
 import { Coalescer } from '../concurrency/coalescer';
 import { columnsOf } from '../database/columns';
-import { Database } from '../database/database';
-import type { ReplayOutcomes } from '../delivery/exits';
+import { Database, type Sql } from '../database/database';
+import type { ReplayOutcomes } from '../delivery/replay-outcomes';
 
 @Injectable()
 export class ResolvedReplays implements ReplayOutcomes {
-  private readonly marks = new Coalescer((marks: ReplayMark[]) => this.resolveAll(marks), {
-    size: 1000,
-    concurrency: 1,
-  });
+  private readonly marks = new Coalescer(
+    (marks: ReplayMark[]) =>
+      this.resolveIn(this.database, marks).then(() => marks.map(() => undefined)),
+    {
+      size: 1000,
+      concurrency: 1,
+    },
+  );
 
   constructor(private readonly database: Database) {}
 
@@ -19,8 +23,9 @@ export class ResolvedReplays implements ReplayOutcomes {
   }
 
   /** The target has the message, so even the success of an earlier replay resolves it. */
-  private async resolveAll(marks: ReplayMark[]): Promise<undefined[]> {
-    await this.database.query(
+  async resolveIn(sql: Sql, marks: ReplayMark[]): Promise<void> {
+    if (marks.length === 0) return;
+    await sql.query(
       `WITH succeeded AS (
          UPDATE dlc.replays SET outcome = 'resolved', resend_at = NULL
          FROM unnest($1::uuid[], $2::int[]) AS mark(key, number) JOIN dlc.dead_letters letter USING (key)
@@ -36,6 +41,5 @@ export class ResolvedReplays implements ReplayOutcomes {
         ({ number }) => number,
       ),
     );
-    return marks.map(() => undefined);
   }
 }

@@ -33,6 +33,9 @@ export class Retention extends Chore {
       "DELETE FROM dlc.jobs WHERE finished_at < now() - $1 * interval '1 ms'",
       [this.periods.closed],
     );
+    await this.database.query(
+      "DELETE FROM dlc.cause_trends WHERE minute < now() - interval '4 hours'",
+    );
     return more;
   }
 

@@ -1,5 +1,6 @@
 import type { Content } from '../content/encoding';
 import { MAX_JSON_BYTES } from '../content/json';
+import { isSealed } from '../content/keyring';
 import { textOf } from '../content/text';
 import { storableText } from '../policy/failure';
 
@@ -25,6 +26,7 @@ export function readableText(content: Content): string | null {
 
 /** A damaged or binary body is searched for whatever text it holds. */
 export function searchTextOf(content: Content): string {
+  if (isSealed(content.body)) return '';
   return fold(
     (readableText(content) ?? content.body.toString('utf8', 0, MAX_SEARCHED_CHARACTERS)).slice(
       0,

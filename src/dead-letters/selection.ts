@@ -7,13 +7,13 @@ import { fold, MORE_WORDS, wordsOf } from './search-text';
 const FEW_HITS = 5000;
 
 /** Gives a condition on `dlc.dead_letters letter`, adding its values to a statement's parameters. */
-export type Selection = (parameters: Parameters) => string;
+export type Selection = ((parameters: Parameters) => string) & { isPartial?: boolean };
 
 /** The one reading of a filter, for lists, exports and jobs alike. */
 export async function select(sql: Sql, filter: Filter): Promise<Selection> {
   const byContent = await selectByContent(sql, filter);
   const { since, until, upTo, job, ids } = filter;
-  return (parameters) =>
+  const selection: Selection = (parameters) =>
     [
       byCause(filter, parameters),
       since && `failed_at >= ${parameters.add(since)}`,
@@ -25,6 +25,7 @@ export async function select(sql: Sql, filter: Filter): Promise<Selection> {
     ]
       .filter(Boolean)
       .join(' AND ');
+  return Object.assign(selection, { isPartial: filter.partial ?? byContent?.isPartial });
 }
 
 /** The part of a filter that `dlc.cause_counts` can answer too. */
@@ -44,7 +45,7 @@ export function byCause(
 }
 
 export async function countOf(sql: Sql, filter: Filter, selection: Selection): Promise<number> {
-  const { status, queue, cause, ...others } = filter;
+  const { status, queue, cause, partial, ...others } = filter;
   const parameters = new Parameters();
   const [row] = await sql.query<{ total: number | null }>(
     Object.values<unknown>(others).some((value) => value !== undefined)
@@ -61,17 +62,19 @@ export async function countOf(sql: Sql, filter: Filter, selection: Selection): P
  */
 async function selectByContent(
   sql: Sql,
-  { q, messageId, correlationId }: Filter,
+  { q, partial, messageId, correlationId }: Filter,
 ): Promise<Selection | undefined> {
   const conditions: Selection[] = [];
   if (messageId) conditions.push((parameters) => `message_id = ${parameters.add(messageId)}`);
   if (correlationId)
     conditions.push((parameters) => `correlation_id = ${parameters.add(correlationId)}`);
-  if (q) conditions.push(asWords(q));
+  if (q) conditions.push(partial ? anywhere(q) : asWords(q));
   if (conditions.length === 0) return undefined;
 
   const all: Selection = (parameters) =>
     conditions.map((condition) => condition(parameters)).join(' AND ');
+  const rowByRow: Selection = (parameters) =>
+    `EXISTS (SELECT FROM dlc.originals WHERE id = letter.id AND ${all(parameters)})`;
   const parameters = new Parameters();
   // Materialized, or the planner would scan the table in the hope of meeting the limit early.
   const hits = await sql.query<{ id: string }>(
@@ -79,11 +82,13 @@ async function selectByContent(
      SELECT id FROM hits LIMIT ${FEW_HITS + 1}`,
     parameters.values,
   );
-  if (q && hits.length === 0) conditions.splice(-1, 1, anywhere(q));
-  else if (hits.length <= FEW_HITS)
+  if (q && partial === undefined && hits.length === 0) {
+    conditions.splice(-1, 1, anywhere(q));
+    return Object.assign(rowByRow, { isPartial: true });
+  }
+  if (hits.length <= FEW_HITS)
     return (parameters) => `letter.id = ANY (${parameters.add(hits.map(({ id }) => id))})`;
-  return (parameters) =>
-    `EXISTS (SELECT FROM dlc.originals WHERE id = letter.id AND ${all(parameters)})`;
+  return rowByRow;
 }
 
 function asWords(q: string): Selection {

@@ -45,13 +45,17 @@ function insertNew(sql: Sql, arrivals: Arrival[]): Promise<{ key: string }[]> {
      ), stored AS (
        INSERT INTO dlc.dead_letters (key, queue, cause, error, attempts, failed_at, last_failed_at)
        SELECT key, queue, cause, error, jsonb_array_length(attempts), failed_at, failed_at FROM incoming
-       ON CONFLICT (key) DO NOTHING RETURNING id, key
+       ON CONFLICT (key) DO NOTHING RETURNING id, key, cause, failed_at
      ), kept AS (
        INSERT INTO dlc.originals
          (id, message_id, correlation_id, origin, properties, attempts, body, search_text, search_words)
        SELECT id, message_id, correlation_id, origin, properties, attempts,
               substring($1::bytea FROM start FOR size), search_text, search_words::int[]
        FROM stored JOIN incoming USING (key)
+     ), trend AS (
+       INSERT INTO dlc.cause_trends AS trends
+       SELECT cause, date_trunc('minute', failed_at), count(*) FROM stored GROUP BY 1, 2 ORDER BY 1, 2
+       ON CONFLICT (cause, minute) DO UPDATE SET count = trends.count + excluded.count
      )
      SELECT key FROM stored`,
     [

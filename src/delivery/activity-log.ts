@@ -37,7 +37,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnModuleDestroy {
   private log(consumer: Consumer): void {
     const queue = consumer.plan.name;
     const before = this.logged.get(consumer) ?? { retried: 0, deadLettered: 0 };
-    const { retried, deadLettered } = consumer.tally;
+    const { retried, gaveUp: deadLettered } = consumer.tally;
     const { state, reason } = consumer.status;
     const holding =
       state === 'holding' ? reason : state === 'consuming' ? undefined : before.holding;

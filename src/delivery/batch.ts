@@ -1,4 +1,7 @@
 import type { Message } from '../broker/message';
+import { redact } from '../logging/redact';
+import { classify } from '../policy/classify';
+import { TargetDownError } from '../policy/errors';
 import type { Delivery } from './delivery';
 
 /** What a handler is given: messages of one queue, all from one channel. */
@@ -12,7 +15,7 @@ export interface Batch {
 /** What a handler answers for each message: nothing if it is delivered. A throw counts for all. */
 export type Outcome = Error | undefined;
 
-/** A handler with its interceptors around it. Only `RetryInterceptor` uses the deliveries. */
+/** A handler with its interceptors around it. The deliveries are for settling. */
 export type Pipeline = (batch: Batch, deliveries: Delivery[]) => Promise<unknown>;
 
 /** Prepares each item by itself, and writes together those that could be prepared. */
@@ -37,4 +40,18 @@ export async function prepareThenWrite<Item, Prepared>(
   );
   let next = 0;
   return refusals.map((refusal) => refusal ?? written[next++]);
+}
+
+/** For messages that have nowhere further to go: whatever fails, they are held. */
+export async function allOrHold(
+  messages: Message[],
+  work: () => Promise<void>,
+): Promise<Outcome[]> {
+  try {
+    await work();
+    return messages.map(() => undefined);
+  } catch (error) {
+    const failure = classify(error);
+    throw new TargetDownError(failure.fault === 'target' ? failure.summary : redact(error));
+  }
 }

@@ -1,41 +1,42 @@
 import type { Broker } from '../broker/broker';
-import { ACCESS_REFUSED, replyCodeOf, type Ownership } from '../broker/topology';
+import { ACCESS_REFUSED, replyCodeOf } from '../broker/topology';
 import { Loop } from '../concurrency/loop';
 import type { Config } from '../config/schema';
+import type { Keyring } from '../content/keyring';
+import type { Database } from '../database/database';
 import { Trouble } from '../logging/trouble';
+import type { GroupActivity } from '../parked/activity';
 import { describeError } from '../policy/classify';
 import { Scheduler } from '../policy/scheduler';
+import { emptyTally, type Tallies, type Tally } from '../stats/tallies';
 import type { Pipeline } from './batch';
+import { BrokerSource } from './broker-source';
+import type { Catalogue } from './catalogue';
 import type { Delivery } from './delivery';
-import { Exits, type ReplayOutcomes, type Tally } from './exits';
-import type { QueuePlan } from './queue-plan';
-import type { QueueRecords } from './queue-records';
+import { GroupSource } from './group-source';
+import type { LanePlan } from './queue-plan';
+import type { ReplayOutcomes } from './replay-outcomes';
 import { Session, type Lane } from './session';
+import { Settling } from './settling';
+import type { Source } from './source';
+import type { QueueStatus } from './status';
 
 const RESUBSCRIBE_WAIT = 250;
 /** The broker logs an error each time that we ask for a queue that is not there. */
 const ABSENT_QUEUE_WAIT = 2000;
 
-export const QUEUE_STATES = ['consuming', 'holding', 'paused', 'disconnected', 'idle'] as const;
-export type QueueState = (typeof QUEUE_STATES)[number];
-
-export interface ConsumerStatus {
-  state: QueueState;
-  /** Why it is holding or disconnected. */
-  reason?: string;
-  /** When the hold began. */
-  since?: string;
-  unacked: number;
-}
-
 export interface Surroundings {
   broker: Broker;
-  records: QueueRecords;
+  database: Database;
+  catalogue: Catalogue;
+  activity: GroupActivity;
   replays: ReplayOutcomes;
+  keyring: Keyring;
+  tallies: Tallies;
   config: Config;
 }
 
-/** Keeps one queue consumed, whatever happens to the channel, the queue or the broker. */
+/** Keeps one lane running, whatever happens to the channel, the queue or the servers. */
 export class Consumer {
   private readonly lane: Lane;
   private readonly trouble: Trouble;
@@ -48,18 +49,20 @@ export class Consumer {
   private markStarted: () => void = () => undefined;
 
   constructor(
-    readonly plan: QueuePlan,
+    readonly plan: LanePlan,
     pipeline: Pipeline,
     private readonly around: Surroundings,
   ) {
-    const { broker, replays, config } = around;
+    const { keyring, config, tallies } = around;
     this.lane = {
       plan,
       pipeline,
       config,
-      topology: broker.topology,
+      keyring,
       scheduler: new Scheduler<Delivery>(plan.limits),
-      exits: new Exits(plan, broker, replays),
+      settling: new Settling(plan.name),
+      // Only what goes to a target counts in a queue's statistics.
+      tally: plan.role === 'target' ? tallies.of(plan.name) : emptyTally(),
       wake: () => this.session?.wake(),
     };
     this.trouble = new Trouble(`${plan.name} is not consumed`);
@@ -69,24 +72,24 @@ export class Consumer {
   }
 
   get tally(): Readonly<Tally> {
-    return this.lane.exits.tally;
+    return this.lane.tally;
   }
 
-  get status(): ConsumerStatus {
+  get status(): QueueStatus {
     const { session } = this;
     if (this.isPaused) return { state: 'paused', unacked: session?.unacked ?? 0 };
     if (this.isAbsent)
       return { state: 'idle', reason: 'waiting for the queue to exist', unacked: 0 };
-    if (!session) {
+    if (!session)
       return { state: 'disconnected', reason: this.trouble.current ?? 'starting', unacked: 0 };
-    }
+
     const { unacked } = session;
     const { outage } = this.lane.scheduler;
     if (outage && session.hasMessages) {
       const since = new Date(outage.since).toISOString();
       return { state: 'holding', reason: outage.failure.summary, since, unacked };
     }
-    const reason = this.lane.exits.problem;
+    const reason = this.lane.settling.problem;
     return reason ? { state: 'holding', reason, unacked } : { state: 'consuming', unacked };
   }
 
@@ -110,7 +113,9 @@ export class Consumer {
 
   /** Pauses or resumes, if the queue's record says otherwise than what it is doing. */
   followRecord(): void {
-    const isPaused = this.around.records.knownPause(this.plan.name) === true;
+    const isPaused =
+      this.plan.role === 'target' &&
+      this.around.catalogue.records.knownPause(this.plan.name) === true;
     if (isPaused === this.isPaused) return;
     this.isPaused = isPaused;
     if (isPaused) this.interruption.abort();
@@ -121,36 +126,26 @@ export class Consumer {
   giveUpOn(messageId: string, who: string): boolean {
     const matches = this.held.filter(({ id }) => id === messageId);
     for (const delivery of matches) delivery.condemnedBy = who;
-    for (const delivery of this.lane.scheduler.remove((waiting) => matches.includes(waiting))) {
+    for (const delivery of this.lane.scheduler.remove((waiting) => matches.includes(waiting)))
       delivery.giveUp();
-    }
     return matches.length > 0;
   }
 
   /** Returns how long to rest before it is called again. */
   private async consume(): Promise<number> {
-    const { broker, records } = this.around;
-    const { name, declaration, errors } = this.plan;
-    this.interruption = new AbortController();
-    const ownership = declaration ? await broker.topology.ensureQueue(declaration) : 'foreign';
-    this.isAbsent = !declaration && !(await broker.topology.inspect(name));
-    if (errors) {
-      await this.lane.exits.declare();
-      this.isPaused = await records.isPaused(name);
-    }
-    if (this.isAbsent || this.isPaused) return ABSENT_QUEUE_WAIT;
-    await this.runSession(ownership);
-    return 0;
-  }
+    const { signal } = (this.interruption = new AbortController());
+    await this.around.catalogue.confirm(this.plan.name);
+    const source = signal.aborted ? undefined : await this.openSource();
+    if (!source) return ABSENT_QUEUE_WAIT;
 
-  private async runSession(ownership: Ownership): Promise<void> {
-    const session = new Session(this.lane, await this.around.broker.consuming.channel(), ownership);
+    const session = new Session(this.lane, source);
     try {
-      await session.run(this.interruption.signal, () => {
+      await session.run(signal, () => {
         this.session = session;
         this.trouble.clear();
         this.markStarted();
       });
+      return 0;
     } catch (error) {
       if (replyCodeOf(error) !== ACCESS_REFUSED) throw error;
       throw new Error(`the account lacks the "read" right: ${describeError(error)}`, {
@@ -159,5 +154,33 @@ export class Consumer {
     } finally {
       this.session = undefined;
     }
+  }
+
+  /** Nothing while the queue is paused, or is someone else's and not there. */
+  private async openSource(): Promise<Source | undefined> {
+    const { plan } = this;
+    const { broker, catalogue } = this.around;
+    const parts = { ...this.around, settling: this.lane.settling };
+
+    if (plan.role === 'collect') {
+      const ownership = plan.declaration && (await broker.topology.ensureQueue(plan.declaration));
+      this.isAbsent = !ownership && !(await broker.topology.inspect(plan.name));
+      if (this.isAbsent) return undefined;
+      return new BrokerSource(plan, await broker.consuming.channel(), ownership !== 'ours', {
+        ...parts,
+        exits: undefined,
+      });
+    }
+
+    const exits = catalogue.exitsOf(plan.queue);
+    const readsGroups = plan.role === 'target' && plan.queue.settings.fifo;
+    const ownership = readsGroups ? undefined : await exits.declare();
+    this.isPaused = plan.role === 'target' && (await catalogue.records.isPaused(plan.name));
+    if (this.isPaused) return undefined;
+    if (readsGroups) return new GroupSource(plan, parts);
+    return new BrokerSource(plan, await broker.consuming.channel(), ownership === 'foreign', {
+      ...parts,
+      exits,
+    });
   }
 }

@@ -3,75 +3,133 @@ import { Broker } from '../broker/broker';
 import { within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Settings } from '../config/settings';
+import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
+import { GroupActivity } from '../parked/activity';
+import { Tallies } from '../stats/tallies';
 import type { Pipeline } from './batch';
-import { Consumer } from './consumer';
-import { ReplayOutcomes } from './exits';
-import { Handlers } from './handlers';
-import { planQueues } from './queue-plan';
-import { QueueRecords } from './queue-records';
+import { Catalogue } from './catalogue';
+import { Consumer, type Surroundings } from './consumer';
+import { Handlers, type Handler } from './handlers';
+import { IdleQueue } from './idle-queue';
+import { planLanes, type LanePlan, type QueuePlan } from './queue-plan';
+import { ReplayOutcomes } from './replay-outcomes';
+import type { QueueStatus } from './status';
 
-/** Every queue that this instance consumes. */
+type Worker = Consumer | IdleQueue;
+
+/** Runs what the catalogue calls for, and follows it as queues are made, changed and deleted. */
 @Injectable()
 export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
   /** Told how long each call of a target took. */
   onCall: ((queue: string, milliseconds: number) => void) | undefined;
-  private readonly byQueue = new Map<string, Consumer>();
+  private readonly around: Surroundings;
+  private readonly workers = new Map<string, Worker>();
+  private handlersByName = new Map<string, Handler>();
+  private changing: Promise<unknown> = Promise.resolve();
+  private isRunning = false;
 
   constructor(
-    private readonly settings: Settings,
-    private readonly broker: Broker,
-    private readonly database: Database,
+    { config }: Settings,
+    broker: Broker,
+    database: Database,
+    catalogue: Catalogue,
+    activity: GroupActivity,
+    replays: ReplayOutcomes,
+    keyring: Keyring,
+    tallies: Tallies,
     private readonly handlers: Handlers,
-    private readonly records: QueueRecords,
-    private readonly replays: ReplayOutcomes,
-  ) {}
-
-  get all(): Consumer[] {
-    return [...this.byQueue.values()];
+  ) {
+    this.around = { config, broker, database, catalogue, activity, replays, keyring, tallies };
   }
 
-  /** The consumer of a queue that has a target. Dead-letter queues are not among them. */
+  get all(): Consumer[] {
+    return [...this.workers.values()].filter((worker) => worker instanceof Consumer);
+  }
+
+  /** The consumer that delivers a queue's messages to its target. */
   of(queue: string): Consumer | undefined {
-    const consumer = this.byQueue.get(queue);
-    return consumer?.plan.errors ? consumer : undefined;
+    return this.workers.get(`target ${queue}`) as Consumer | undefined;
+  }
+
+  statusOf(queue: string): QueueStatus {
+    const parking = (this.workers.get(`park ${queue}`) as Consumer | undefined)?.status;
+    if (parking && parking.state !== 'consuming') return parking;
+    const target = this.of(queue)?.status;
+    if (target) return target;
+
+    const reason = (this.workers.get(`idle ${queue}`) as IdleQueue | undefined)?.problem;
+    if (reason) return { state: 'disconnected', reason, unacked: 0 };
+    return {
+      state: this.around.catalogue.records.knownPause(queue) ? 'paused' : 'idle',
+      unacked: parking?.unacked ?? 0,
+    };
   }
 
   async onApplicationBootstrap(): Promise<void> {
-    const { broker, records, replays } = this;
-    const { config } = this.settings;
-    const handlers = this.handlers.discover();
-    const declared = [...handlers.values()].flatMap(
-      ({ subscription }) => subscription.defaults ?? [],
+    const { broker, database, catalogue } = this.around;
+    const { records } = catalogue;
+    this.handlersByName = this.handlers.discover();
+    catalogue.load(
+      [...this.handlersByName.values()].flatMap(({ subscription }) => subscription.defaults ?? []),
     );
-    for (const plan of planQueues(config, declared)) {
-      const handler = handlers.get(plan.handler);
-      if (!handler) throw new Error(`No handler is named ${plan.handler}`);
-      this.byQueue.set(
-        plan.name,
-        new Consumer(plan, this.timed(handler.pipeline), { broker, records, replays, config }),
-      );
-      if (plan.errors) records.register(plan);
-    }
-    records.afterEachRead(() => this.all.forEach((consumer) => consumer.followRecord()));
+    records.afterEachRead(() => this.follow());
     records.holding = () =>
       this.all.filter(({ status }) => status.state === 'holding').map(({ plan }) => plan.name);
 
     // With both servers up, the queues exist by the time we say "ready". With either down, go on.
-    await Promise.all([broker.settle(), this.database.settle()]);
+    await Promise.all([broker.settle(), database.settle()]);
     await within(SECOND, records.read()).catch(() => undefined);
-    await within(3 * SECOND, Promise.all(this.all.map((consumer) => consumer.start()))).catch(
-      () => undefined,
-    );
+    this.isRunning = true;
+    this.follow();
+    await this.settle();
+  }
+
+  /** Waits, briefly, for the latest changes to take effect. */
+  async settle(): Promise<void> {
+    await within(3 * SECOND, this.changing).catch(() => undefined);
   }
 
   /** The first phase of shutdown, while the HTTP listener and both servers are still there. */
   async onModuleDestroy(): Promise<void> {
-    const stopped = Promise.all(this.all.map((consumer) => consumer.stop()));
-    await within(this.settings.config.shutdownTimeout + SECOND, stopped).catch(() => undefined);
+    this.isRunning = false;
+    const stopped = Promise.all([...this.workers.values()].map((worker) => worker.stop()));
+    await within(this.around.config.shutdownTimeout + SECOND, stopped).catch(() => undefined);
   }
 
-  private timed(pipeline: Pipeline): Pipeline {
+  private follow(): void {
+    if (!this.isRunning) return;
+    const { catalogue, config } = this.around;
+    const wanted = new Map<string, LanePlan | QueuePlan>();
+    for (const lane of planLanes(catalogue.queues, config))
+      wanted.set(`${lane.role} ${lane.name}`, lane);
+    for (const queue of catalogue.queues)
+      if (!queue.target && !queue.settings.fifo) wanted.set(`idle ${queue.name}`, queue);
+
+    const changes: Promise<void>[] = [];
+    for (const [key, worker] of this.workers) {
+      const plan = wanted.get(key);
+      if (plan && queueOf(plan) === queueOf(worker.plan)) continue;
+      this.workers.delete(key);
+      changes.push(worker.stop());
+    }
+    for (const [key, plan] of wanted) {
+      if (this.workers.has(key)) continue;
+      const worker =
+        'role' in plan
+          ? new Consumer(plan, this.pipelineOf(plan), this.around)
+          : new IdleQueue(plan, catalogue);
+      this.workers.set(key, worker);
+      changes.push(worker.start());
+    }
+    if (changes.length > 0) this.changing = Promise.all(changes);
+    for (const consumer of this.all) consumer.followRecord();
+  }
+
+  private pipelineOf({ handler, role }: LanePlan): Pipeline {
+    const pipeline = this.handlersByName.get(handler)?.pipeline;
+    if (!pipeline) throw new Error(`No handler is named ${handler}`);
+    if (role !== 'target') return pipeline;
     return (batch, deliveries) => {
       const start = performance.now();
       return pipeline(batch, deliveries).finally(() =>
@@ -79,4 +137,9 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
       );
     };
   }
+}
+
+function queueOf(plan: LanePlan | QueuePlan): QueuePlan | undefined {
+  if (!('role' in plan)) return plan;
+  return plan.role === 'collect' ? undefined : plan.queue;
 }

@@ -1,13 +1,19 @@
 import { Module } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
+import { GroupActivity } from '../parked/activity';
+import { Tallies } from '../stats/tallies';
 import { ActivityLog } from './activity-log';
+import { Catalogue } from './catalogue';
 import { Consumers } from './consumers';
 import { Handlers } from './handlers';
 import { QueueRecords } from './queue-records';
+import { Sender } from './sender';
+
+const SHARED = [Catalogue, Consumers, GroupActivity, QueueRecords, Sender, Tallies];
 
 @Module({
   imports: [DiscoveryModule],
-  providers: [Handlers, QueueRecords, Consumers, ActivityLog],
-  exports: [Consumers, QueueRecords],
+  providers: [...SHARED, Handlers, ActivityLog],
+  exports: SHARED,
 })
 export class DeliveryModule {}

@@ -1,25 +1,30 @@
-import type { Message as Raw } from 'amqplib';
-import type { Intake } from '../broker/intake';
-import type { Journey } from '../broker/journey';
+import { afterAttempt, EXPIRED, isExpired } from '../broker/fate';
+import type { Attempt } from '../broker/journey';
 import type { Message } from '../broker/message';
 import { encodingOf } from '../content/encoding';
+import { discreet, isSealed, type Keyring } from '../content/keyring';
 import type { RetrySettings } from '../policy/backoff';
+import { classify } from '../policy/classify';
 import type { Standing } from '../policy/decide';
 import type { DeadLetterReason, Failure, TargetFailure } from '../policy/failure';
 import type { Result, Schedulable, Scheduler } from '../policy/scheduler';
-import type { Exits } from './exits';
+import type { Tally } from '../stats/tallies';
+import { DEFAULT_RETRY, type QueuePlan } from './queue-plan';
+import type { Source, Taken } from './source';
 
 /** The most that deflate can shrink its input by. */
 const MAX_COMPRESSION_RATIO = 1032;
 
 export interface DeliveryContext {
-  intake: Intake;
-  exits: Exits;
+  source: Source;
   scheduler: Scheduler<Delivery>;
-  retry: RetrySettings;
+  keyring: Keyring;
+  tally: Tally;
+  /** Absent where messages are only passed on as they are: parked, or collected. */
+  queue: QueuePlan | undefined;
 }
 
-/** One unacked message, and the ways it can stop being one. Each acks last. */
+/** One message in hand, and the ways in which it can leave. */
 export class Delivery implements Schedulable {
   readonly receivedAt = Date.now();
   /** How its latest turn ended. */
@@ -30,10 +35,13 @@ export class Delivery implements Schedulable {
   condemnedBy: string | undefined;
 
   constructor(
-    readonly message: Message,
-    private readonly raw: Raw,
+    private readonly taken: Taken,
     private readonly context: DeliveryContext,
   ) {}
+
+  get message(): Message {
+    return this.taken.message;
+  }
 
   get id(): string {
     return this.message.id;
@@ -46,15 +54,38 @@ export class Delivery implements Schedulable {
   }
 
   get isAbandoned(): boolean {
-    return this.context.intake.closed.aborted;
+    return this.context.source.closed.aborted;
+  }
+
+  get isExpired(): boolean {
+    return this.context.queue !== undefined && isExpired(this.message);
   }
 
   get wasRedelivered(): boolean {
-    return this.raw.fields.redelivered;
+    return this.taken.wasRedelivered;
   }
 
   get retrySettings(): RetrySettings {
-    return this.context.retry;
+    return this.context.queue?.retry ?? DEFAULT_RETRY;
+  }
+
+  /** Begins a turn. Gives what the handler is to see, or settles a message that it must not see. */
+  open(): Message | undefined {
+    const { message, context } = this;
+    this.result = undefined;
+    if (this.isExpired) {
+      this.expire();
+      return undefined;
+    }
+    if (!context.queue || !isSealed(message.body)) return message;
+    try {
+      return { ...message, body: context.keyring.open(message.body) };
+    } catch (error) {
+      const failure = classify(error);
+      if (failure.fault === 'target') this.hold(failure);
+      else this.leaveAsDead('invalid', failure);
+      return undefined;
+    }
   }
 
   /** Takes the failure into evidence, and says where that leaves the message. */
@@ -68,33 +99,24 @@ export class Delivery implements Schedulable {
 
   ack(): void {
     this.result = 'delivered';
-    const { exits, intake } = this.context;
-    const { replay } = this.message.journey;
-    exits.tally.delivered++;
-    if (replay) this.ackAfter(() => exits.resolveReplay(replay));
-    else intake.ack(this.raw);
+    this.context.tally.acked++;
+    this.context.source.ack(this.taken);
   }
 
   retry(after: number, error: string): void {
     this.result = 'spent';
-    const { exits } = this.context;
-    const copy = this.copyAfterAttempt(error);
-    exits.tally.retried++;
-    this.ackAfter(() => exits.toWaitQueue(copy, after));
+    this.context.tally.retried++;
+    this.context.source.retry(this.taken, afterAttempt(this.message, this.record(error)), after);
   }
 
   deadLetter(reason: DeadLetterReason, error: string): void {
-    this.result = 'spent';
-    const { exits } = this.context;
-    const copy = this.copyAfterAttempt(error, { reason, at: new Date().toISOString() });
-    exits.tally.deadLettered++;
-    this.ackAfter(() => exits.toErrorExchange(copy));
+    this.leaveAsDead(reason, this.record(error));
   }
 
   /** Leaves it unacked, for the scheduler to try again. */
   hold(failure: TargetFailure): void {
     this.result = this.heldFor = failure;
-    this.context.exits.tally.held++;
+    this.context.tally.held++;
     if (this.condemnedBy !== undefined) this.giveUp();
   }
 
@@ -106,31 +128,34 @@ export class Delivery implements Schedulable {
     );
   }
 
-  /** Hands it back to the broker, which keeps its place and counts a delivery. */
-  requeue(): void {
-    this.context.intake.requeue(this.raw);
+  expire(): void {
+    this.leaveAsDead('expired', { error: EXPIRED });
   }
 
-  /** Replaces it with a copy at the tail, which keeps its id and has no deliveries counted. */
+  requeue(): void {
+    this.context.source.requeue(this.taken);
+  }
+
   sendToTail(): void {
-    const copy = { ...this.message, journey: { ...this.message.journey, passedOver: true } };
-    const { exits, intake } = this.context;
-    exits.track(
-      exits.toOwnQueue(copy).then(
-        () => intake.ack(this.raw),
-        () => intake.requeue(this.raw),
-      ),
+    this.context.source.sendToTail(this.taken);
+  }
+
+  private leaveAsDead(reason: DeadLetterReason, { error, sealedError }: Omit<Attempt, 'at'>): void {
+    this.result = 'spent';
+    this.context.tally.gaveUp++;
+    this.context.source.deadLetter(
+      this.taken,
+      afterAttempt(this.message, { error, sealedError }, reason),
     );
   }
 
-  private copyAfterAttempt(error: string, verdict?: Journey['verdict']): Message {
-    const { passedOver, attempts, ...journey } = this.message.journey;
-    const attempt = { at: new Date().toISOString(), error };
-    return { ...this.message, journey: { ...journey, attempts: [...attempts, attempt], verdict } };
-  }
-
-  private ackAfter(step: () => Promise<void>): void {
-    const { exits, intake } = this.context;
-    exits.persist(step, intake.closed, () => intake.ack(this.raw));
+  /** An error can quote the body, so it is as secret as the body is. */
+  private record(error: string): Omit<Attempt, 'at'> {
+    const { queue, keyring } = this.context;
+    if (!queue?.settings.encrypted && !isSealed(this.message.body)) return { error };
+    return {
+      error: discreet(error),
+      sealedError: keyring.canSeal ? keyring.sealText(error) : undefined,
+    };
   }
 }

@@ -4,7 +4,7 @@ import type { Scheduler, Turn } from '../policy/scheduler';
 import type { Pipeline } from './batch';
 import type { Delivery } from './delivery';
 
-/** Runs the turns that the scheduler hands out, for as long as one channel lives. */
+/** Runs the turns that the scheduler hands out, for as long as one source lives. */
 export class Dispatcher {
   private readonly running = new Map<Turn<Delivery>, Promise<void>>();
   private woken = false;
@@ -56,13 +56,12 @@ export class Dispatcher {
   }
 
   private async run(turn: Turn<Delivery>): Promise<void> {
-    const messages = turn.items.map((delivery) => {
-      delivery.result = undefined;
-      return delivery.message;
-    });
+    const messages = turn.items.flatMap((delivery) => delivery.open() ?? []);
+    const deliveries = turn.items.filter(({ result }) => result === undefined);
     let bypass: unknown;
     try {
-      await this.pipeline({ queue: this.queue, messages, abandoned: this.closed }, turn.items);
+      await (messages.length > 0 &&
+        this.pipeline({ queue: this.queue, messages, abandoned: this.closed }, deliveries));
     } catch (error) {
       bypass = error;
     }

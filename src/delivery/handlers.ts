@@ -1,7 +1,10 @@
 import { RABBIT_CONTEXT_TYPE_KEY, RABBIT_HANDLER } from '@golevelup/nestjs-rabbitmq';
-import { Injectable } from '@nestjs/common';
-import { DiscoveryService, ExternalContextCreator, MetadataScanner } from '@nestjs/core';
+import { Injectable, type NestInterceptor, type Type } from '@nestjs/common';
+import { INTERCEPTORS_METADATA } from '@nestjs/common/constants';
+import { DiscoveryService, MetadataScanner, Reflector } from '@nestjs/core';
+import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper';
+import { defer, from, isObservable, lastValueFrom, mergeAll, type Observable } from 'rxjs';
 import { ConfigError } from '../config/config-error';
 import type { Pipeline } from './batch';
 import { CONNECTION, type Method, type Subscription } from './subscription';
@@ -10,9 +13,6 @@ export interface Handler {
   subscription: Subscription;
   pipeline: Pipeline;
 }
-
-/** A guard or filter written for HTTP would refuse or swallow messages, so only interceptors run. */
-const ENHANCERS = { interceptors: true, guards: false, filters: false };
 
 /**
  * Finds the `@RabbitSubscribe` methods that are ours. We consume for them ourselves, because
@@ -23,7 +23,7 @@ export class Handlers {
   constructor(
     private readonly discovery: DiscoveryService,
     private readonly scanner: MetadataScanner,
-    private readonly contexts: ExternalContextCreator,
+    private readonly reflector: Reflector,
   ) {}
 
   /** By the name that a queue's plan gives. */
@@ -51,36 +51,56 @@ export class Handlers {
     return this.scanner.getAllMethodNames(prototype).flatMap((name) => {
       const method = prototype?.[name];
       const subscription =
-        method && (Reflect.getMetadata(RABBIT_HANDLER, method) as Subscription | undefined);
+        method && this.reflector.get<Subscription | undefined>(RABBIT_HANDLER, method);
       if (!method || subscription?.connection !== CONNECTION) return [];
       if (!wrapper.isDependencyTreeStatic() || wrapper.isTransient) {
         throw new ConfigError(
           `${String(wrapper.name)}.${name} must be on a provider with the default scope`,
         );
       }
-      const callback = subscription.adapt
-        ? withMetadataOf(method, subscription.adapt(method.bind(instance)) as Method)
-        : method;
-      const pipeline: Pipeline = this.contexts.create(
-        instance,
-        callback,
-        name,
-        undefined,
-        undefined,
-        undefined,
-        undefined,
-        ENHANCERS,
-        RABBIT_CONTEXT_TYPE_KEY,
-      );
-      return { subscription, pipeline };
+      const owner = instance.constructor as Type;
+      const bound = method.bind(instance);
+      const call = (subscription.adapt?.(bound) ?? bound) as Pipeline;
+      const interceptors = [owner, method]
+        .flatMap(
+          (holder) =>
+            this.reflector.get<(Type | NestInterceptor)[] | undefined>(
+              INTERCEPTORS_METADATA,
+              holder,
+            ) ?? [],
+        )
+        .map((entry) =>
+          'intercept' in entry
+            ? entry
+            : (wrapper.host?.injectables.get(entry)?.instance as NestInterceptor),
+        );
+      return { subscription, pipeline: intercepted(call, interceptors, owner, method) };
     });
   }
 }
 
-/** Nest finds a method's interceptors in its metadata. */
-function withMetadataOf(original: Method, adapted: Method): Method {
-  for (const key of Reflect.getMetadataKeys(original)) {
-    Reflect.defineMetadata(key, Reflect.getMetadata(key, original), adapted);
-  }
-  return adapted;
+/**
+ * Only the interceptors on the handler and its class run. An application's global guards, filters
+ * and interceptors are written for requests, and would refuse, swallow or cut short its messages.
+ */
+function intercepted(
+  call: Pipeline,
+  interceptors: NestInterceptor[],
+  owner: Type,
+  method: Method,
+): Pipeline {
+  return (...args) => {
+    const context = new ExecutionContextHost(args, owner, method);
+    context.setType(RABBIT_CONTEXT_TYPE_KEY);
+    const handleFrom = (index: number): Observable<unknown> => {
+      const interceptor = interceptors[index];
+      if (!interceptor) return defer(() => call(...args));
+      const result = interceptor.intercept(context, { handle: () => handleFrom(index + 1) });
+      return isObservable(result) ? result : from(result).pipe(mergeAll());
+    };
+    return lastValueFrom(
+      defer(() => handleFrom(0)),
+      { defaultValue: undefined },
+    );
+  };
 }

@@ -1,7 +1,8 @@
-import type { Ownership, Topology } from '../broker/topology';
+import { START_AGAIN } from '../broker/intake';
 import { SECOND } from '../config/duration';
 import type { Scheduler } from '../policy/scheduler';
 import type { Delivery } from './delivery';
+import type { Source } from './source';
 
 const PROBES_BEFORE_LOOKING_FURTHER = 5;
 const LAP_INTERVAL = 30 * SECOND;
@@ -15,10 +16,8 @@ export class HoldUpkeep {
   private isLooking = false;
 
   constructor(
-    private readonly queue: string,
-    private readonly ownership: Ownership,
+    private readonly source: Source,
     private readonly scheduler: Scheduler<Delivery>,
-    private readonly topology: Topology,
   ) {}
 
   /**
@@ -27,7 +26,9 @@ export class HoldUpkeep {
    * on receipt. In both cases a copy takes the message's place.
    */
   renew(maxAge: number): void {
-    const isForeign = this.ownership === 'foreign';
+    for (const delivery of this.scheduler.remove(({ isExpired }) => isExpired)) delivery.expire();
+
+    const isForeign = this.source.limitsReturns;
     const isNearLimit = (delivery: Delivery): boolean =>
       isForeign && delivery.wasRedelivered && this.scheduler.outage !== undefined;
     const oldest = Date.now() - maxAge;
@@ -41,6 +42,12 @@ export class HoldUpkeep {
     }
   }
 
+  /** Where order is kept, all in hand go back together, by a new channel. */
+  renewInOrder(maxAge: number): void {
+    const [oldest] = this.scheduler.waiting;
+    if (oldest && Date.now() - oldest.receivedAt > maxAge) void this.source.close(START_AGAIN);
+  }
+
   /** Before the channel closes. */
   saveIds(): void {
     for (const delivery of this.scheduler.remove(mustKeepId)) delivery.sendToTail();
@@ -51,24 +58,23 @@ export class HoldUpkeep {
    * to the tail until the queue has come round once. That is repeated when more arrive, and
    * otherwise seldom, since in a real outage it only churns.
    */
-  async lookFurther(unacked: number): Promise<void> {
+  async lookFurther(): Promise<void> {
     const { outage } = this.scheduler;
     if (!outage?.failure.mayBeMessage || outage.failedProbes < PROBES_BEFORE_LOOKING_FURTHER)
       return;
     if (this.isLooking) return;
     this.isLooking = true;
-    const queue = await this.topology.inspect(this.queue).catch(() => undefined);
+    const ready = await this.source.ready().catch(() => undefined);
     this.isLooking = false;
-    if (!queue || this.scheduler.outage?.since !== outage.since) return;
+    if (ready === undefined || this.scheduler.outage?.since !== outage.since) return;
 
-    const { ready } = queue;
     const now = Date.now();
     const isStale =
       this.lap.outageSince !== outage.since || now - this.lap.startedAt > LAP_INTERVAL;
     if (isStale || ready > this.lap.ready) {
       this.lap = { outageSince: outage.since, startedAt: now, ready, toPass: ready };
     }
-    const count = Math.min(this.lap.toPass, Math.ceil(unacked * SHARE_PASSED_OVER));
+    const count = Math.min(this.lap.toPass, Math.ceil(this.source.unacked * SHARE_PASSED_OVER));
     for (const delivery of this.scheduler.remove(() => true, count)) {
       this.lap.toPass--;
       delivery.sendToTail();

@@ -5,10 +5,16 @@ import {
   type ErrorRoute,
   type QueueDeclaration,
 } from '../broker/layout';
-import { ConfigError } from '../config/config-error';
-import { retrySchema, type Config, type QueueConfig } from '../config/schema';
+import { ConfigError, describeMistake } from '../config/config-error';
+import {
+  mistakesAmong,
+  queueSettingsSchema,
+  retrySchema,
+  type QueueSettings,
+} from '../config/queue-settings';
+import type { Config, QueueConfig } from '../config/schema';
 import type { Content } from '../content/encoding';
-import type { RetrySettings } from '../policy/backoff';
+import { scheduleOf, type RetrySettings } from '../policy/backoff';
 
 export interface Limits {
   /** Messages in one call of the handler. */
@@ -17,6 +23,8 @@ export interface Limits {
   concurrency: number;
   /** Unacked messages, unless they are large. */
   prefetch: number;
+  /** Nothing overtakes, not even a message that has failed. */
+  keepsOrder?: boolean;
 }
 
 /** A queue as the code that handles it declares it. The config file has the last word. */
@@ -30,18 +38,34 @@ export interface QueueDefaults {
   validate?: (content: Content) => unknown;
 }
 
-/** Everything about one queue that is consumed. */
+/** Everything about one queue. */
 export interface QueuePlan extends Pick<QueueDefaults, 'validate'> {
   name: string;
-  /** Which `@RabbitSubscribe` handler takes its messages. */
+  /** Only a queue that was made over REST can be changed there. */
+  madeIn: 'config' | 'api';
+  settings: QueueSettings;
+  retry: RetrySettings;
+  declaration: QueueDeclaration;
+  errors: ErrorRoute;
+  /** Absent for a queue that its users read themselves. */
+  target?: Taker & { kind: 'handler' | 'http' | 'table' };
+}
+
+interface Taker {
+  /** Which `@RabbitSubscribe` handler takes the messages. */
   handler: string;
   limits: Limits;
-  retry: RetrySettings;
-  /** Absent for a queue that we only wait for. */
-  declaration?: QueueDeclaration;
-  /** Absent for a dead-letter queue, whose messages are never given up on. */
-  errors?: ErrorRoute;
 }
+
+/**
+ * One consumer's work. A queue has a `target` lane; a FIFO queue has a `park` lane before it, and
+ * then its target reads from PostgreSQL; and its dead-letter queue has a `collect` lane.
+ */
+export type LanePlan = Taker &
+  (
+    | { role: 'target' | 'park'; name: string; queue: QueuePlan }
+    | { role: 'collect'; name: string; declaration?: QueueDeclaration }
+  );
 
 /** Two batches are written while two more arrive. */
 export const DATABASE_LIMITS: Limits = { batchSize: 500, concurrency: 2, prefetch: 2000 };
@@ -52,58 +76,103 @@ export function oneAtATime(concurrency: number): Limits {
 
 export const HTTP_HANDLER = 'target:http';
 export const TABLE_HANDLER = 'target:table';
+export const PARK_HANDLER = 'park';
 export const COLLECT_HANDLER = 'collect';
 
 export function handlerFor(queue: string): string {
   return `queue:${queue}`;
 }
 
-const DEFAULT_RETRY = retrySchema.parse({});
+/** The same on every instance, or the order would not survive a change of the active consumer. */
+const PARK_LIMITS: Limits = { batchSize: 250, concurrency: 1, prefetch: 250, keepsOrder: true };
 
-/** Plans the queues that have a handler or a target, and the dead-letter queues behind them. */
+export const DEFAULT_RETRY = retrySchema.parse({});
+
+/** The queues of the code and the config file. Throws if they contradict each other. */
 export function planQueues(config: Config, declared: QueueDefaults[]): QueuePlan[] {
   const configured = new Map(Object.entries(config.queues));
   const names = new Set([...declared.map(({ queue }) => queue), ...configured.keys()]);
   const plans = [...names].map((name) =>
     planQueue(
       name,
+      'config',
+      configured.get(name) ?? queueSettingsSchema.parse({}),
       declared.find(({ queue }) => queue === name),
-      configured.get(name),
     ),
   );
 
-  const deadLetterQueues = new Set(plans.flatMap(({ errors }) => errors?.queue ?? []));
-  const collected = new Set([...deadLetterQueues, ...config.collect.map(({ queue }) => queue)]);
-  const collectors = [...collected].map((name): QueuePlan => {
-    if (names.has(name))
-      throw new ConfigError(`queues.${name}: this name is taken by a dead-letter queue`);
-    return {
-      name,
-      handler: COLLECT_HANDLER,
-      limits: DATABASE_LIMITS,
-      retry: DEFAULT_RETRY,
-      declaration: deadLetterQueues.has(name) ? deadLetterQueue(name) : undefined,
-    };
-  });
-  return [...plans, ...collectors];
+  const mistakes = mistakesAmong(
+    new Map(plans.map(({ name, settings }) => [name, settings])),
+    new Map(Object.entries(config.exchanges)),
+  );
+  for (const { name, role } of planLanes(plans, config)) {
+    if (role === 'collect' && names.has(name))
+      mistakes.push({
+        path: ['queues', name],
+        problem: 'this name is taken by a dead-letter queue',
+      });
+  }
+  if (mistakes.length > 0) throw new ConfigError(mistakes.map(describeMistake).join('\n'));
+  return plans;
 }
 
-function planQueue(
+export function planQueue(
   name: string,
-  defaults: QueueDefaults | undefined,
-  config: QueueConfig | undefined,
+  madeIn: QueuePlan['madeIn'],
+  { target: configured, ...settings }: QueueConfig,
+  defaults?: QueueDefaults,
 ): QueuePlan {
   const errors = defaults?.errors ?? defaultErrorRoute(name);
-  const common = {
+  const target = targetOf(configured, defaults);
+  const maxDeliveries = target ? undefined : settings.maxDeliveries;
+  return {
     name,
+    madeIn,
+    settings,
     errors,
+    target,
     validate: defaults?.validate,
-    declaration: defaults?.declaration ?? workQueue(name, errors),
-    retry: config?.retry ?? defaults?.retry ?? DEFAULT_RETRY,
+    declaration: defaults?.declaration ?? workQueue(name, errors, { ...settings, maxDeliveries }),
+    retry: settings.retry ?? defaults?.retry ?? DEFAULT_RETRY,
   };
-  const http = config?.target?.http;
-  if (http) return { ...common, handler: HTTP_HANDLER, limits: oneAtATime(http.concurrency) };
-  if (config?.target) return { ...common, handler: TABLE_HANDLER, limits: DATABASE_LIMITS };
-  if (defaults) return { ...common, handler: handlerFor(name), limits: defaults.limits };
-  throw new ConfigError(`queues.${name}: expected a target, since no handler takes this queue`);
+}
+
+function targetOf(
+  configured: QueueConfig['target'],
+  defaults: QueueDefaults | undefined,
+): QueuePlan['target'] {
+  if (configured?.http)
+    return { kind: 'http', handler: HTTP_HANDLER, limits: oneAtATime(configured.http.concurrency) };
+  if (configured) return { kind: 'table', handler: TABLE_HANDLER, limits: DATABASE_LIMITS };
+  return (
+    defaults && { kind: 'handler', handler: handlerFor(defaults.queue), limits: defaults.limits }
+  );
+}
+
+/** The waits that need a queue in the broker. A FIFO message waits in its place. */
+export function brokerWaitsOf({ target, settings, retry }: QueuePlan): number[] {
+  return target && !settings.fifo ? [...new Set(scheduleOf(retry))] : [];
+}
+
+export function planLanes(queues: QueuePlan[], { collect }: Pick<Config, 'collect'>): LanePlan[] {
+  const lanes: LanePlan[] = [];
+  for (const queue of queues) {
+    const { name, target, settings } = queue;
+    if (settings.fifo)
+      lanes.push({ role: 'park', name, queue, handler: PARK_HANDLER, limits: PARK_LIMITS });
+    if (target)
+      lanes.push({ role: 'target', name, queue, handler: target.handler, limits: target.limits });
+  }
+  const own = new Set(queues.map(({ errors }) => errors.queue));
+  for (const name of new Set([...own, ...collect.map(({ queue }) => queue)])) {
+    const declaration = own.has(name) ? deadLetterQueue(name) : undefined;
+    lanes.push({
+      role: 'collect',
+      name,
+      declaration,
+      handler: COLLECT_HANDLER,
+      limits: DATABASE_LIMITS,
+    });
+  }
+  return lanes;
 }

@@ -4,26 +4,34 @@ import { Broker } from '../broker/broker';
 import { pauseMarker } from '../broker/layout';
 import { ACCESS_REFUSED, replyCodeOf } from '../broker/topology';
 import { SECOND } from '../config/duration';
+import type { QueueSettings } from '../config/queue-settings';
 import { Chore } from '../database/chore';
-import { Database } from '../database/database';
-import { scheduleOf } from '../policy/backoff';
-import type { QueuePlan } from './queue-plan';
+import { Database, type Sql } from '../database/database';
+import { brokerWaitsOf, type QueuePlan } from './queue-plan';
 
 interface QueueRecord {
   name: string;
   paused: boolean;
   isHeld: boolean | null;
   waits: number[];
+  settings: QueueSettings | null;
+}
+
+export interface ExchangeRecord {
+  name: string;
+  queues: string[];
+  fromConfig: boolean;
 }
 
 /**
- * What all instances know about each queue, kept in PostgreSQL. A pause is also marked in the broker,
+ * What all instances know about each queue and exchange, kept in PostgreSQL. A pause is also marked in the broker,
  * for an instance that starts while PostgreSQL is down.
  */
 @Injectable()
 export class QueueRecords extends Chore {
   /** Names the queues that this instance is holding. */
   holding: () => string[] = () => [];
+  exchanges: ExchangeRecord[] = [];
   private records: Map<string, QueueRecord> | undefined;
   private readonly unregistered: QueuePlan[] = [];
   private readonly listeners: (() => void)[] = [];
@@ -36,6 +44,13 @@ export class QueueRecords extends Chore {
     private readonly broker: Broker,
   ) {
     super('Reading the state of queues', SECOND / 2, database);
+  }
+
+  /** The queues that were made over REST. */
+  get made(): { name: string; settings: QueueSettings }[] {
+    return [...(this.records?.values() ?? [])].flatMap(({ name, settings }) =>
+      settings ? { name, settings } : [],
+    );
   }
 
   register(plan: QueuePlan): void {
@@ -60,8 +75,8 @@ export class QueueRecords extends Chore {
   }
 
   /** Those of today's settings and of all earlier ones. */
-  waitsOf({ name, retry }: QueuePlan): Set<number> {
-    return new Set([...scheduleOf(retry), ...(this.records?.get(name)?.waits ?? [])]);
+  waitsOf(plan: QueuePlan): Set<number> {
+    return new Set([...brokerWaitsOf(plan), ...(this.records?.get(plan.name)?.waits ?? [])]);
   }
 
   async setPaused(queue: string, paused: boolean, who: string): Promise<void> {
@@ -76,13 +91,17 @@ export class QueueRecords extends Chore {
   }
 
   /** A read that was overtaken by a later one is dropped, or a pause could seem to be undone. */
-  async read(): Promise<void> {
+  async read(sql: Sql = this.database): Promise<void> {
     const read = ++this.reads;
-    const rows = await this.database.query<QueueRecord>(
-      'SELECT name, paused, waits, held_until > now() AS "isHeld" FROM dlc.queues',
+    const rows = await sql.query<QueueRecord>(
+      'SELECT name, paused, waits, settings, held_until > now() AS "isHeld" FROM dlc.queues ORDER BY name',
+    );
+    const exchanges = await sql.query<ExchangeRecord>(
+      'SELECT name, queues, from_config AS "fromConfig" FROM dlc.exchanges ORDER BY name',
     );
     if (read < this.appliedRead) return;
     this.appliedRead = read;
+    this.exchanges = exchanges;
     this.records = new Map(rows.map((row) => [row.name, row]));
     for (const listener of this.listeners) listener();
     void this.markPauses(rows);

@@ -1,65 +1,61 @@
-import type { Channel } from 'amqplib';
-import { Intake } from '../broker/intake';
-import { readMessage } from '../broker/message';
-import type { Ownership, Topology } from '../broker/topology';
+import { setDeadline } from '../broker/fate';
+import { START_AGAIN } from '../broker/intake';
 import { untilAborted, within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import type { Config } from '../config/schema';
+import type { Keyring } from '../content/keyring';
 import type { Scheduler } from '../policy/scheduler';
+import { countSent, type Tally } from '../stats/tallies';
 import type { Pipeline } from './batch';
 import { Delivery, type DeliveryContext } from './delivery';
 import { Dispatcher } from './dispatcher';
-import type { Exits } from './exits';
 import { HoldUpkeep } from './hold-upkeep';
-import type { QueuePlan } from './queue-plan';
+import type { LanePlan } from './queue-plan';
+import type { Settling } from './settling';
+import type { Source, Taken } from './source';
 
 const UPKEEP_INTERVAL = 100;
 
-/** What outlives a channel: the hold and its evidence carry over to the next one. */
+/** What outlives a source: the hold and its evidence carry over to the next one. */
 export interface Lane {
-  plan: QueuePlan;
+  plan: LanePlan;
   pipeline: Pipeline;
   scheduler: Scheduler<Delivery>;
-  exits: Exits;
-  topology: Topology;
+  settling: Settling;
+  keyring: Keyring;
+  tally: Tally;
   config: Config;
   /** Wakes the current session. An abandoned turn frees its slot after its own session has ended. */
   wake: () => void;
 }
 
-/** Consuming one queue on one channel. */
+/** Delivering from one source, until it is lost or stopped. */
 export class Session {
-  private readonly intake: Intake;
+  private readonly context: DeliveryContext;
   private readonly dispatcher: Dispatcher;
   private readonly upkeep: HoldUpkeep;
 
   constructor(
     private readonly lane: Lane,
-    channel: Channel,
-    ownership: Ownership,
+    private readonly source: Source,
   ) {
-    const { plan, scheduler, exits } = lane;
-    const isDeadLetterQueue = !plan.errors;
-    this.intake = new Intake(channel, plan.name, plan.limits.prefetch, (raw) => {
-      const message = readMessage(raw, plan.name, isDeadLetterQueue);
-      this.dispatcher.add(new Delivery(message, raw, context));
-    });
-    const context: DeliveryContext = { intake: this.intake, exits, scheduler, retry: plan.retry };
-    this.upkeep = new HoldUpkeep(plan.name, ownership, scheduler, lane.topology);
-    this.dispatcher = new Dispatcher(
-      plan.name,
+    const { plan, pipeline, scheduler, keyring, tally } = lane;
+    this.context = {
+      source,
       scheduler,
-      lane.pipeline,
-      this.intake.closed,
-      (turn) => {
-        if (turn.kind === 'probe') void this.upkeep.lookFurther(this.unacked);
-        lane.wake();
-      },
-    );
+      keyring,
+      tally,
+      queue: plan.role === 'target' ? plan.queue : undefined,
+    };
+    this.upkeep = new HoldUpkeep(source, scheduler);
+    this.dispatcher = new Dispatcher(plan.name, scheduler, pipeline, source.closed, (turn) => {
+      if (turn.kind === 'probe') void this.upkeep.lookFurther();
+      lane.wake();
+    });
   }
 
   get unacked(): number {
-    return this.intake.unacked;
+    return this.source.unacked;
   }
 
   /** True also for the moment in which renewed messages are on their way back. */
@@ -78,31 +74,47 @@ export class Session {
     this.dispatcher.wake();
   }
 
-  /** Resolves after a drain, once `stop` has fired. Throws if the channel is lost first. */
+  /** Resolves after a drain, once `stop` has fired. Throws if the source is lost first. */
   async run(stop: AbortSignal, onConsuming: () => void): Promise<void> {
-    const { closed } = this.intake;
+    const { source } = this;
     const { scheduler, config } = this.lane;
-    const timer = setInterval(() => this.upkeep.renew(config.renewHoldAfter), UPKEEP_INTERVAL);
+    const timer = setInterval(() => this.keepUp(), UPKEEP_INTERVAL);
     try {
       if (stop.aborted) return;
-      await this.intake.start();
+      await source.start((taken) => this.take(taken));
       onConsuming();
-      await untilAborted(stop, closed);
-      closed.throwIfAborted();
+      await untilAborted(stop, source.closed);
+      if (source.closed.reason === START_AGAIN) return;
+      source.closed.throwIfAborted();
       await within(config.shutdownTimeout, this.drain()).catch(() => undefined);
-      await within(SECOND / 2, this.intake.deliverAcks()).catch(() => undefined);
+      await within(SECOND / 2, source.flush()).catch(() => undefined);
     } finally {
       clearInterval(timer);
-      await this.intake.close();
-      // The broker delivers all of these again.
+      await source.close();
+      // All of these are delivered again.
       scheduler.remove(() => true);
       void this.dispatcher.stop();
     }
   }
 
+  private take(taken: Taken): void {
+    const { queue, tally } = this.context;
+    const { message } = taken;
+    if (queue) setDeadline(message, queue.settings);
+    tally.received++;
+    if (message.isNew && !taken.wasRedelivered) countSent(tally, message.body);
+    this.dispatcher.add(new Delivery(taken, this.context));
+  }
+
+  private keepUp(): void {
+    const { plan, config } = this.lane;
+    if (plan.limits.keepsOrder) this.upkeep.renewInOrder(config.renewHoldAfter);
+    else this.upkeep.renew(config.renewHoldAfter);
+  }
+
   private async drain(): Promise<void> {
-    await Promise.all([this.dispatcher.stop(), this.intake.stopTaking()]);
-    this.upkeep.saveIds();
-    await this.lane.exits.idle();
+    await Promise.all([this.dispatcher.stop(), this.source.stopTaking()]);
+    if (!this.lane.plan.limits.keepsOrder) this.upkeep.saveIds();
+    await this.lane.settling.idle();
   }
 }

@@ -20,8 +20,8 @@ export async function callHandler(
   abandoned: AbortSignal,
   { timeout, deserializer }: Options,
 ): Promise<void> {
+  const payload = await payloadOf(message, deserializer);
   abandoned.throwIfAborted();
-  const payload = payloadOf(message, deserializer);
 
   const stopping = new AbortController();
   const abandon = (): void => stopping.abort(abandoned.reason);
@@ -49,10 +49,13 @@ export async function callHandler(
   }
 }
 
-function payloadOf(message: Message, deserializer: Options['deserializer']): unknown {
+async function payloadOf(
+  message: Message,
+  deserializer: Options['deserializer'],
+): Promise<unknown> {
   if (!deserializer) return parseJsonWithBigInts(textOf(contentOfMessage(message), MAX_JSON_BYTES));
   try {
-    return deserializer(Buffer.from(message.body));
+    return await deserializer(Buffer.from(message.body));
   } catch (error) {
     throw new BadMessageError(describeError(error));
   }

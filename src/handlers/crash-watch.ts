@@ -21,8 +21,15 @@ const NOTING_TIMEOUT = 2 * SECOND;
 export class CrashWatch {
   private readonly process = randomUUID();
   private readonly gate = new Gate();
+  private hasNoted = false;
 
   constructor(private readonly database: Database) {}
+
+  /** A run that a planned stop cuts short is no crash. */
+  async beforeApplicationShutdown(): Promise<void> {
+    if (this.hasNoted)
+      await this.query('DELETE FROM dlc.handler_runs WHERE message <> $1 AND process = $2', '');
+  }
 
   async run<Value>(
     message: Message,
@@ -31,6 +38,7 @@ export class CrashWatch {
   ): Promise<Value> {
     if (!wasRedelivered) return this.gate.together(work);
 
+    this.hasNoted = true;
     const key = keyOf(message);
     const noted = async (): Promise<Value> => {
       await this.query('INSERT INTO dlc.handler_runs VALUES ($1, $2) ON CONFLICT DO NOTHING', key);

@@ -3,23 +3,25 @@ import { Broker } from '../broker/broker';
 import { waitQueue } from '../broker/layout';
 import { Shared } from '../concurrency/shared';
 import { within } from '../concurrency/time';
+import { Database } from '../database/database';
 import { Causes, type OpenDeadLetters } from '../dead-letters/causes';
-import type { Consumer, ConsumerStatus } from '../delivery/consumer';
+import { Catalogue } from '../delivery/catalogue';
 import { Consumers } from '../delivery/consumers';
-import { QueueRecords } from '../delivery/queue-records';
+import type { QueuePlan } from '../delivery/queue-plan';
+import type { QueueStatus } from '../delivery/status';
+import { countParked, NOTHING_PARKED } from '../parked/counts';
 
 /** Every look at a server gets this long, side by side, so that `/health` answers within 2 s. */
 export const PROBE_TIMEOUT = 1200;
 
 /** A count that cannot be read is null. */
-export interface QueueDepths extends ConsumerStatus {
-  ready: number | null;
-  retrying: number | null;
-  /** Open, in PostgreSQL. */
-  deadLetters: number | null;
-}
+export type QueueDepths = QueueStatus &
+  Record<
+    'ready' | 'retrying' | 'deadLetters' | 'locked' | 'delayed' | 'waitingGroups',
+    number | null
+  >;
 
-export interface CollectorDepths extends ConsumerStatus {
+export interface CollectorDepths extends QueueStatus {
   /** Dead letters still in the broker. */
   ready: number | null;
 }
@@ -33,38 +35,65 @@ export interface AllDepths {
 export class Depths {
   private readonly readyCounts = new Map<string, Shared<number>>();
   private readonly openCounts = new Shared(() => this.causes.openByQueue());
+  private readonly parkedCounts = new Shared(() => countParked(this.database));
 
   constructor(
     private readonly consumers: Consumers,
+    private readonly catalogue: Catalogue,
     private readonly broker: Broker,
-    private readonly records: QueueRecords,
+    private readonly database: Database,
     private readonly causes: Causes,
   ) {}
 
   async read(): Promise<AllDepths> {
-    const open = this.openDeadLetters();
-    const rows = await Promise.all(
-      this.consumers.all.map(async (consumer) => {
-        const [ready, retrying] = await Promise.all([
-          orNull(this.readyIn(consumer.plan.name)),
-          orNull(this.retryingFor(consumer)),
-        ]);
-        return { consumer, ready, retrying, open: await open };
-      }),
-    );
+    const collecting = this.consumers.all
+      .filter(({ plan }) => plan.role === 'collect')
+      .map(
+        async (consumer) =>
+          [
+            consumer.plan.name,
+            { ready: await orNull(this.readyIn(consumer.plan.name)), ...consumer.status },
+          ] as const,
+      );
+    const [queues, collectors] = await Promise.all([
+      this.of(this.catalogue.queues),
+      Promise.all(collecting),
+    ]);
+    return {
+      depths: Object.fromEntries(queues.map(([{ name }, depths]) => [name, depths])),
+      collectors: Object.fromEntries(collectors),
+    };
+  }
 
-    const all: AllDepths = { depths: {}, collectors: {} };
-    for (const {
-      consumer: { plan, status },
-      ready,
-      retrying,
-      open,
-    } of rows) {
-      const deadLetters = open && (open.get(plan.name)?.count ?? 0);
-      if (plan.errors) all.depths[plan.name] = { ready, retrying, deadLetters, ...status };
-      else all.collectors[plan.name] = { ready, ...status };
-    }
-    return all;
+  of(queues: QueuePlan[]): Promise<[QueuePlan, QueueDepths][]> {
+    return Promise.all(
+      queues.map(async (plan): Promise<[QueuePlan, QueueDepths]> => [plan, await this.ofOne(plan)]),
+    );
+  }
+
+  async ofOne(plan: QueuePlan): Promise<QueueDepths> {
+    const { name, settings } = plan;
+    const [ready, retrying, open, allParked] = await Promise.all([
+      orNull(this.readyIn(name)),
+      orNull(this.retryingFor(plan)),
+      this.openDeadLetters(),
+      orNull(this.parkedCounts.get()),
+    ]);
+    const parked = allParked && (allParked.get(name) ?? NOTHING_PARKED);
+    // Most of a FIFO queue is in PostgreSQL, so the broker's part alone would mislead.
+    const sum = (inBroker: number | null, inTable: number | undefined): number | null =>
+      inBroker === null || (settings.fifo && inTable === undefined)
+        ? null
+        : inBroker + (inTable ?? 0);
+    return {
+      ready: sum(ready, parked?.ready),
+      retrying: sum(retrying, parked?.retrying),
+      deadLetters: open && (open.get(name)?.count ?? 0),
+      locked: parked && parked.locked,
+      delayed: parked && parked.delayed,
+      waitingGroups: parked && parked.waitingGroups,
+      ...this.consumers.statusOf(name),
+    };
   }
 
   async openDeadLetters(): Promise<Map<string | null, OpenDeadLetters> | null> {
@@ -72,11 +101,10 @@ export class Depths {
     return rows && new Map(rows.map((row) => [row.queue, row]));
   }
 
-  private async retryingFor({ plan }: Consumer): Promise<number> {
+  private async retryingFor(plan: QueuePlan): Promise<number> {
     let total = 0;
-    for (const wait of plan.errors ? this.records.waitsOf(plan) : []) {
+    for (const wait of this.catalogue.records.waitsOf(plan))
       total += await this.readyIn(waitQueue(plan.name, wait).name);
-    }
     return total;
   }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { count } from '../config/schema';
+import { count } from '../config/values';
 
 export interface Page<Item> {
   items: Item[];

@@ -28,7 +28,8 @@ const logger = new Logger('dead-letter-channel');
 /** The same three kinds of fault as on a queue: the caller's, a server's, or unknown. */
 export function problemOf(error: unknown): Problem {
   const [status, detail] = statusAndDetail(error);
-  return { type: 'about:blank', title: STATUS_CODES[status] ?? 'Error', status, detail };
+  const { more } = (error instanceof HttpException ? error.getResponse() : {}) as { more?: object };
+  return { type: 'about:blank', title: STATUS_CODES[status] ?? 'Error', status, detail, ...more };
 }
 
 function statusAndDetail(error: unknown): [number, string] {

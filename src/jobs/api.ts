@@ -54,6 +54,8 @@ export interface JobOrder extends Omit<JobRequest, 'filter' | 'trial' | 'patch' 
   trial: number;
   /** As JSON text, so that its numbers keep their digits. */
   patch?: string;
+  /** In its place, where it may quote an encrypted body. */
+  sealedPatch?: string;
 }
 
 export function orderOf(
@@ -63,7 +65,11 @@ export function orderOf(
   const status = filter.status ?? (rest.action === 'restore' ? 'discarded' : 'open');
   return {
     ...rest,
-    filter: { ...filter, status },
+    filter: {
+      ...filter,
+      status,
+      partial: filter.q === undefined ? undefined : (filter.partial ?? false),
+    },
     trial: trial === true ? DEFAULT_TRIAL : Number(trial),
     patch,
   };

@@ -25,7 +25,7 @@ export class Destinations {
   obstacleAt(queue: string): string | undefined {
     const problem = this.broker.problem ?? this.broker.alarm;
     if (problem) return `RabbitMQ: ${problem}`;
-    const state = this.consumers.of(queue)?.status.state;
+    const state = this.consumers.statusOf(queue).state;
     if (state === 'holding' || this.records.isHeldAnywhere(queue)) return `${queue} is holding`;
     return state === 'paused' || state === 'disconnected' ? `${queue} is ${state}` : undefined;
   }

@@ -3,14 +3,16 @@ import { Broker } from '../broker/broker';
 import { contentOfMessage } from '../broker/message';
 import { within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
+import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
 import { Parameters } from '../database/parameters';
 import { walkOriginals, type Original } from '../dead-letters/originals';
 import { readableText } from '../dead-letters/search-text';
 import { select, type Selection } from '../dead-letters/selection';
-import { Consumers } from '../delivery/consumers';
+import { Catalogue } from '../delivery/catalogue';
 import type { QueuePlan } from '../delivery/queue-plan';
 import { describeError } from '../policy/classify';
+import { ID_REUSED } from '../policy/errors';
 import { storableText } from '../policy/failure';
 import type { DryRun, JobOrder } from './api';
 import { Destinations } from './destinations';
@@ -29,8 +31,9 @@ export class DryRunner {
   constructor(
     private readonly database: Database,
     private readonly broker: Broker,
-    private readonly consumers: Consumers,
     private readonly destinations: Destinations,
+    private readonly catalogue: Catalogue,
+    private readonly keyring: Keyring,
   ) {}
 
   async run(order: JobOrder): Promise<DryRun> {
@@ -67,7 +70,7 @@ export class DryRunner {
     canValidate: boolean,
   ): Promise<Findings> {
     const limit = order.patch !== undefined || canValidate ? MAX_EXAMINED : SAMPLES;
-    const repair = new Repair(order);
+    const repair = new Repair(order, this.keyring);
     const good: DryRun['samples'] = [];
     const bad: DryRun['samples'] = [];
     const counts = { examined: 0, unfit: 0, valid: 0 };
@@ -83,7 +86,14 @@ export class DryRunner {
         if (verdict) counts[verdict]++;
         const samples = problem === null ? good : bad;
         if (samples.length === SAMPLES) continue;
-        const before = excerpt(readableText(contentOfMessage(original)));
+        const before = excerpt(
+          readableText(
+            contentOfMessage({
+              ...original,
+              body: this.keyring.tryOpen(original.body) ?? original.body,
+            }),
+          ),
+        );
         const after = verdict === 'unfit' ? null : body ? excerpt(body.toString()) : before;
         samples.push({ id: original.id, before, after, problem });
       }
@@ -93,7 +103,7 @@ export class DryRunner {
   }
 
   private validatorOf(queue: string | null): QueuePlan['validate'] {
-    return queue === null ? undefined : this.consumers.of(queue)?.plan.validate;
+    return queue === null ? undefined : this.catalogue.get(queue)?.validate;
   }
 
   private async problemWith(queue: string | null): Promise<string | null> {
@@ -117,7 +127,9 @@ function tryOut(
     return { verdict: 'unfit', problem: describeError(error) };
   }
   try {
-    validate?.(body ? { body } : contentOfMessage(original));
+    if (original.error === ID_REUSED && !body && !repair.givesNewIds)
+      throw new Error(`${ID_REUSED}; ask for a new id`);
+    validate?.(body ? { body } : repair.contentOf(original));
     return { body, verdict: validate && 'valid', problem: null };
   } catch (error) {
     return { body, problem: describeError(error) };

@@ -15,6 +15,8 @@ export interface Pace {
   dueAt?: number;
   baseline?: Baseline;
   lastDestination?: string;
+  /** Replays whose outcome is overdue, and no longer holds the others back. */
+  overdue?: number;
   /** The last time at which anything moved, and how far things had got. */
   progress?: { at: number; count: number };
   /** Where the current speed is measured from. */
@@ -53,7 +55,7 @@ const COLUMNS = `
   created_at AS "createdAt", finished_at AS "finishedAt", sent, succeeded, failed, refused, awaited, now()`;
 
 /** Marked as replayed, and not yet confirmed by the broker. */
-export function unconfirmedOf(job: JobRecord): number {
+function unconfirmedOf(job: JobRecord): number {
   return job.order.action === 'replay'
     ? job.processed - job.skipped - job.unfit - job.sent - job.refused
     : 0;
@@ -63,7 +65,7 @@ export function countsOf(job: JobRecord): ReplayCounts {
   return {
     succeeded: job.succeeded,
     failed: job.failed,
-    pending: job.awaited + unconfirmedOf(job),
+    pending: Math.max(job.awaited - (job.pace.overdue ?? 0), 0) + unconfirmedOf(job),
   };
 }
 

@@ -13,7 +13,6 @@ import {
   nextChunks,
   NOWHERE,
   releaseJob,
-  unconfirmedOf,
   type Chunk,
   type JobRecord,
 } from './job-records';
@@ -22,7 +21,7 @@ import { Slices } from './slices';
 const MAX_SLICE = 500;
 /** A rate limit is met in this many steps a second, and a late step is made up for only so far. */
 const SLICES_PER_SECOND = 10;
-/** With everything sent, outcomes are waited for this long. Later ones are still counted. */
+/** When nothing moves, outcomes are waited for this long. Later ones are still counted. */
 const OUTCOME_PATIENCE = 10 * MINUTE;
 const SPEED_WINDOW = 30 * SECOND;
 
@@ -106,9 +105,7 @@ export class JobRunner extends Chore {
   }
 
   private async finish(job: JobRecord, now: number): Promise<void> {
-    const isPatient = now - (job.pace.progress?.at ?? now) < OUTCOME_PATIENCE;
-    if (unconfirmedOf(job) > 0 || (job.awaited > 0 && isPatient))
-      return this.wait(job, now, 'the last outcomes');
+    if (countsOf(job).pending > 0) return this.wait(job, now, 'the last outcomes');
     const note = job.awaited > 0 ? 'Stopped waiting for the last outcomes' : null;
     await moveJob(this.database, job.id, ['running'], 'done', note);
   }
@@ -122,9 +119,13 @@ export class JobRunner extends Chore {
   }
 }
 
-function trackProgress({ pace, processed, succeeded, failed }: JobRecord, now: number): void {
+function trackProgress(
+  { pace, processed, succeeded, failed, awaited }: JobRecord,
+  now: number,
+): void {
   const count = processed + succeeded + failed;
   if (pace.progress?.count !== count) pace.progress = { at: now, count };
+  if (now - pace.progress.at > OUTCOME_PATIENCE) pace.overdue = awaited;
 
   // The starting point slides, so that time left follows the present speed.
   const from = (pace.speedFrom ??= { at: now, processed });

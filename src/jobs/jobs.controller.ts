@@ -1,10 +1,12 @@
-import { ConflictException, Get, Param, Post, Req } from '@nestjs/common';
+import { BadRequestException, ConflictException, Get, Param, Post, Req } from '@nestjs/common';
 import { z } from 'zod';
 import { Allow, GuardedController, Who, type Caller } from '../access/access.guard';
 import { audit } from '../audit/audit';
 import { parseNativeJson } from '../content/json';
+import { Keyring } from '../content/keyring';
 import { patchSchema } from '../content/patch';
 import { Database } from '../database/database';
+import { Replayer } from '../dead-letters/replayer';
 import { select } from '../dead-letters/selection';
 import { Operation } from '../http/describe';
 import { found } from '../http/found';
@@ -38,6 +40,8 @@ export class JobsController {
     private readonly database: Database,
     private readonly runner: JobRunner,
     private readonly dryRunner: DryRunner,
+    private readonly replayer: Replayer,
+    private readonly keyring: Keyring,
   ) {}
 
   @Post()
@@ -51,7 +55,12 @@ export class JobsController {
     @Who() { name: who }: Caller,
   ): Promise<Job | DryRun> {
     const order = orderOf(request, patchTextOf(request, raw));
+    if (order.destination) this.replayer.checkDestination(order.destination);
     if (request.dryRun) return this.dryRunner.run(order);
+    // A patch can hold what the bodies hold.
+    if (order.patch !== undefined && this.keyring.canSeal) {
+      [order.patch, order.sealedPatch] = [undefined, this.keyring.sealText(order.patch)];
+    }
 
     const selection = await select(this.database, order.filter);
     const id = await this.database.transaction(async (sql) => {
@@ -65,7 +74,11 @@ export class JobsController {
       return id;
     });
     // So that a small discard has taken effect by the time that it is answered.
-    if (order.action !== 'replay') await this.runner.advance(id).catch(() => undefined);
+    if (order.action !== 'replay')
+      await this.runner
+        .advance(id)
+        .then(() => this.runner.advance(id))
+        .catch(() => undefined);
     this.runner.wake();
     return this.show(id);
   }
@@ -130,12 +143,22 @@ export class JobsController {
   }
 }
 
+function readPatch(text: string): unknown {
+  try {
+    return parseNativeJson(text);
+  } catch (error) {
+    throw new BadRequestException(
+      (error as Error).message.replace(/^The (body|JSON)/, 'patch: it'),
+    );
+  }
+}
+
 function patchTextOf({ patch }: JobRequest, raw: Request): string | undefined {
   if (patch === undefined) return undefined;
   const text = typeof patch === 'string' ? patch : exactField(raw, 'patch');
   validate(
     z.object({
-      patch: z.string().max(MAX_PATCH_LENGTH).transform(parseNativeJson).pipe(patchSchema),
+      patch: z.string().max(MAX_PATCH_LENGTH).transform(readPatch).pipe(patchSchema),
     }),
     { patch: text },
   );

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { contentOfMessage } from '../broker/message';
+import type { Content } from '../content/encoding';
 import { MAX_JSON_BYTES } from '../content/json';
+import type { Keyring } from '../content/keyring';
 import { Patch } from '../content/patch';
 import { textOf } from '../content/text';
 import type { Original } from '../dead-letters/originals';
@@ -12,15 +14,28 @@ import type { JobOrder } from './api';
 export class Repair {
   private readonly patch: Patch | undefined;
 
-  constructor(private readonly order: JobOrder) {
-    this.patch = order.patch === undefined ? undefined : new Patch(order.patch);
+  constructor(
+    private readonly order: JobOrder,
+    private readonly keyring: Keyring,
+  ) {
+    const text = order.sealedPatch
+      ? keyring.open(Buffer.from(order.sealedPatch, 'base64')).toString()
+      : order.patch;
+    this.patch = text === undefined ? undefined : new Patch(text);
+  }
+
+  get givesNewIds(): boolean {
+    return this.order.newId === true;
+  }
+
+  contentOf({ body, properties }: Original): Content {
+    return contentOfMessage({ body: this.keyring.open(body), properties });
   }
 
   /** Undefined with no patch. Throws `BadMessageError` if the patch does not fit. */
   bodyOf(original: Original): Buffer | undefined {
     return (
-      this.patch &&
-      Buffer.from(this.patch.apply(textOf(contentOfMessage(original), MAX_JSON_BYTES)))
+      this.patch && Buffer.from(this.patch.apply(textOf(this.contentOf(original), MAX_JSON_BYTES)))
     );
   }
 
@@ -33,7 +48,7 @@ export class Repair {
       number,
       destination,
       body: this.bodyOf(original),
-      messageId: this.order.newId ? randomUUID() : undefined,
+      messageId: this.givesNewIds ? randomUUID() : undefined,
     };
   }
 }

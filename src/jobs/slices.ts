@@ -1,10 +1,12 @@
 import { Injectable } from '@nestjs/common';
+import { isSealed, Keyring } from '../content/keyring';
 import { columnsOf } from '../database/columns';
 import { Database, type Sql } from '../database/database';
 import { loadOriginals } from '../dead-letters/originals';
 import type { Replay } from '../dead-letters/replay-records';
 import { Replayer } from '../dead-letters/replayer';
 import { describeError } from '../policy/classify';
+import { BadMessageError } from '../policy/errors';
 import { storableText } from '../policy/failure';
 import { countSlice, takeFromChunk, type Chunk, type JobRecord } from './job-records';
 import { Repair } from './repair';
@@ -18,6 +20,7 @@ export class Slices {
   constructor(
     private readonly database: Database,
     private readonly replayer: Replayer,
+    private readonly keyring: Keyring,
   ) {}
 
   /** Returns how many it got through. */
@@ -31,7 +34,7 @@ export class Slices {
   private async replay(job: JobRecord, chunk: Chunk, ids: string[]): Promise<number> {
     const { originals, covered } = await loadOriginals(this.database, ids);
     const replaysWhenChosen = new Map(ids.map((id, index) => [id, chunk.replays[index]]));
-    const repair = new Repair(job.order);
+    const repair = new Repair(job.order, this.keyring);
     const replays: Replay[] = [];
     const unfit: { id: string; why: string }[] = [];
     for (const original of originals) {
@@ -40,7 +43,9 @@ export class Slices {
       try {
         replays.push(repair.replayOf(original, original.replays + 1));
       } catch (error) {
-        unfit.push({ id: original.id, why: storableText(`Not replayed: ${describeError(error)}`) });
+        const mayQuote = isSealed(original.body) && error instanceof BadMessageError;
+        const why = mayQuote ? 'The patch does not fit; a dry run says why' : describeError(error);
+        unfit.push({ id: original.id, why: storableText(`Not replayed: ${why}`) });
       }
     }
 

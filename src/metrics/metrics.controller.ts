@@ -2,17 +2,19 @@ import { Get, Header } from '@nestjs/common';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { Allow, GuardedController } from '../access/access.guard';
 import { SECOND } from '../config/duration';
-import { QUEUE_STATES } from '../delivery/consumer';
 import { Consumers } from '../delivery/consumers';
+import { QUEUE_STATES } from '../delivery/status';
 import { ChannelHealth } from '../health/channel-health';
 import { Depths } from '../health/depths';
 import { Operation } from '../http/describe';
+import { Tallies } from '../stats/tallies';
 
 const OUTCOMES = {
-  delivered: 'delivered',
+  acked: 'delivered',
   retried: 'retried',
-  deadLettered: 'dead_lettered',
+  gaveUp: 'dead_lettered',
   held: 'held',
+  dropped: 'dropped',
 } as const;
 
 @GuardedController('metrics')
@@ -20,7 +22,8 @@ export class MetricsController {
   private readonly lasting = new Registry();
 
   constructor(
-    private readonly consumers: Consumers,
+    consumers: Consumers,
+    private readonly tallies: Tallies,
     private readonly depths: Depths,
     private readonly health: ChannelHealth,
   ) {
@@ -62,6 +65,11 @@ export class MetricsController {
       'queue',
       'place',
     );
+    const waitingGroups = gauge(
+      'dlc_waiting_groups',
+      'FIFO groups that wait behind a dead letter.',
+      'queue',
+    );
     const holdAge = gauge('dlc_hold_age_seconds', 'How long a queue has been holding.', 'queue');
     const deadLetters = gauge(
       'dlc_dead_letters',
@@ -96,18 +104,23 @@ export class MetricsController {
         ready: status.ready,
         unacked: status.unacked,
         retrying: depths[queue]?.retrying,
+        locked: depths[queue]?.locked,
+        delayed: depths[queue]?.delayed,
       };
       for (const [place, count] of Object.entries(places))
         if (typeof count === 'number') depth.set({ queue, place }, count);
+      const waiting = depths[queue]?.waitingGroups;
+      if (typeof waiting === 'number') waitingGroups.set({ queue }, waiting);
       holdAge.set({ queue }, ageOf(status.since));
     }
     for (const queue of open ? new Set([...Object.keys(depths), ...open.keys()]) : []) {
       deadLetters.set({ queue: queue ?? '' }, open?.get(queue)?.count ?? 0);
       oldest.set({ queue: queue ?? '' }, ageOf(open?.get(queue)?.oldestAt));
     }
-    for (const { plan, tally } of this.consumers.all.filter(({ plan }) => plan.errors)) {
+    for (const queue of Object.keys(depths)) {
+      const tally = this.tallies.of(queue);
       for (const [key, outcome] of Object.entries(OUTCOMES))
-        outcomes.inc({ queue: plan.name, outcome }, tally[key as keyof typeof OUTCOMES]);
+        outcomes.inc({ queue, outcome }, tally[key as keyof typeof OUTCOMES]);
     }
     return registers[0];
   }

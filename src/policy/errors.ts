@@ -3,6 +3,8 @@ export class BadMessageError extends Error {
   override name = 'BadMessageError';
 }
 
+export const ID_REUSED = 'This id was already used for a message with other values';
+
 /** An id that was already used for something else. */
 export class ConflictError extends BadMessageError {}
 

@@ -37,7 +37,7 @@ export class Scheduler<Item extends Schedulable> {
   private outageBeganAt = 0;
 
   constructor(
-    private readonly limits: { batchSize: number; concurrency: number },
+    private readonly limits: { batchSize: number; concurrency: number; keepsOrder?: boolean },
     private readonly random: () => number = Math.random,
   ) {
     this.hold = new Hold(limits.concurrency);
@@ -95,6 +95,7 @@ export class Scheduler<Item extends Schedulable> {
     this.running--;
     if (turn.kind === 'released') this.runningReleased--;
 
+    const failed: Item[] = [];
     let delivered = false;
     let failure: TargetFailure | undefined;
     for (const item of turn.items) {
@@ -104,9 +105,11 @@ export class Scheduler<Item extends Schedulable> {
         this.evidence.succeeded(item.id, turn.startedAt);
       } else if (typeof result === 'object') {
         failure = result;
-        this.held.push(item);
+        failed.push(item);
       }
     }
+    if (this.limits.keepsOrder) this.fresh.unshift(...failed);
+    else this.held.push(...failed);
 
     if (failure) this.onFailure(failure, turn, now);
     else if (delivered && turn.startedAt > this.outageBeganAt) this.onSuccess();

@@ -1,42 +1,196 @@
 import { z } from 'zod';
+import { DAY, duration, HOUR, MINUTE, SECOND } from '../config/duration';
+import { ackTimeout, delay, queueSettingsSchema, ttl } from '../config/queue-settings';
+import { count, flag } from '../config/values';
+import { QUEUE_STATES } from '../delivery/status';
+import { STATISTICS, type Statistic } from '../stats/tallies';
 
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
+const MAX_BATCH = 1000;
+const MAX_HEADER_BYTES = 16 * 1024;
 
 const shortText = z
   .string()
   .refine((text) => Buffer.byteLength(text) <= 255, 'expected at most 255 bytes');
+/** JSON can spell half of a surrogate pair, and UTF-8 would turn it into something else. */
+const isWhole = (text: string): boolean => !/\p{Cs}/u.test(text);
+const identifier = shortText
+  .min(1)
+  .refine((text) => isWhole(text) && !text.includes('\uFFFD'), 'expected well-formed text');
+const encoding = z.enum(['utf8', 'base64']).describe('How `body` holds the bytes');
+
+const draftSchema = z
+  .strictObject({
+    body: z.string(),
+    encoding: encoding.default('utf8'),
+    contentType: shortText.optional(),
+    id: identifier.optional().describe('A random one by default. A FIFO queue drops a repeat'),
+    groupId: identifier.optional().describe('On a FIFO queue; messages with none share a group'),
+    delay: delay.optional(),
+    ttl: ttl.optional(),
+    headers: z
+      .record(shortText, z.union([z.string(), z.number(), z.boolean()]))
+      .refine(
+        (headers) => JSON.stringify(headers).length <= MAX_HEADER_BYTES,
+        `expected at most ${MAX_HEADER_BYTES} characters in all`,
+      )
+      .optional(),
+  })
+  // Node skips what is not base64, and would send the rest as if nothing were wrong.
+  .refine(
+    ({ body, encoding }) => (encoding === 'base64' ? !/[^\w+/=\s-]/.test(body) : isWhole(body)),
+    {
+      path: ['body'],
+      error: 'expected well-formed text, or base64 with "encoding": "base64"',
+    },
+  );
 
 export const sendRequestSchema = z.strictObject({
-  messages: z
-    .array(
-      z.strictObject({
-        body: z.string(),
-        encoding: z.enum(['utf8', 'base64']).default('utf8').describe('How `body` holds the bytes'),
-        contentType: shortText.optional(),
-        id: shortText.min(1).optional(),
-        headers: z.record(shortText, z.union([z.string(), z.number(), z.boolean()])).optional(),
-      }),
-    )
-    .min(1)
-    .max(1000),
+  messages: z.array(draftSchema).min(1).max(MAX_BATCH),
+});
+export const sendResultSchema = z.object({ messages: z.array(z.object({ id: z.string() })) });
+
+export const receiveRequestSchema = z.strictObject({
+  max: count(1, MAX_BATCH).default(1),
+  wait: duration(0, 20 * SECOND)
+    .default(0)
+    .describe('How long to wait for a first message'),
+  ackTimeout: ackTimeout.optional(),
 });
 
+const receivedSchema = z.object({
+  id: z.string(),
+  body: z.string(),
+  encoding,
+  contentType: z.string().optional(),
+  contentEncoding: z.string().optional(),
+  groupId: z.string().optional(),
+  headers: z.record(z.string(), z.unknown()),
+  lock: z.string(),
+  deliveries: z.int().describe('1 the first time'),
+});
+export const receiveResultSchema = z.object({ messages: z.array(receivedSchema) });
+
+export const ackRequestSchema = z.strictObject({
+  locks: z.array(z.string().max(100)).min(1).max(MAX_BATCH),
+});
+export const nackRequestSchema = ackRequestSchema.extend({
+  delay: delay.default(0).describe('Before it comes back'),
+});
+export const extendRequestSchema = ackRequestSchema.extend({
+  ackTimeout: ackTimeout.optional().describe('From now'),
+});
+export const settledSchema = z.object({ settled: z.int() });
+
+export const forceSchema = z.strictObject({
+  force: flag.default(false).describe('Needed if messages would be destroyed'),
+});
+export const removedSchema = z.object({
+  removed: z.int().describe('How many messages were destroyed'),
+});
+
+const reading = z.int().nullable();
+
+export const queueSchema = z.object({
+  name: z.string(),
+  madeIn: z
+    .enum(['config', 'api'])
+    .describe('Only one made through the API can be changed through it'),
+  target: z.enum(['handler', 'http', 'table']).nullable(),
+  ...Object.fromEntries(
+    Object.entries(queueSettingsSchema.shape).map(([name, setting]) => [
+      name,
+      z.unknown().describe(setting.description ?? ''),
+    ]),
+  ),
+  state: z.enum(QUEUE_STATES),
+  reason: z.string().optional(),
+  since: z.iso.datetime().optional(),
+  ready: reading,
+  unacked: z.int().describe("In this instance's hands"),
+  locked: reading.describe('By REST receivers'),
+  delayed: reading,
+  retrying: reading,
+  deadLetters: reading,
+  waitingGroups: reading,
+});
+
+export const exchangeSchema = z.object({
+  name: z.string(),
+  madeIn: queueSchema.shape.madeIn,
+  queues: z.array(z.string()),
+});
+
+export const statsQuerySchema = z.strictObject({ range: duration(MINUTE, 30 * DAY).default(HOUR) });
+const counts = Object.fromEntries(STATISTICS.map((name) => [name, z.int()])) as Record<
+  Statistic,
+  z.ZodInt
+>;
+export const statsSchema = z.object({
+  inQueue: reading,
+  inFlight: reading,
+  delayed: reading,
+  step: z.int().describe('The length of each point, in milliseconds'),
+  totals: z.object(counts),
+  series: z.array(z.object({ at: z.iso.datetime(), ...counts })),
+});
+
+export const delayedSchema = z.object({
+  id: z.string().describe('For cancelling it'),
+  messageId: z.string(),
+  groupId: z.string().optional(),
+  dueAt: z.iso.datetime(),
+  size: z.int(),
+});
+
+export const waitingGroupSchema = z.object({
+  groupId: z.string().describe('Empty for the messages with no group'),
+  messageId: z.string(),
+  deadLetterId: z
+    .string()
+    .nullable()
+    .describe('Replay or discard this one. Null until it is collected'),
+  error: z.string(),
+  since: z.iso.datetime(),
+  waiting: z.int().describe('Messages behind it'),
+});
+
+export const heldSchema = z.object({
+  messageId: z.string(),
+  receivedAt: z.iso.datetime(),
+  error: z.string(),
+});
 export const giveUpRequestSchema = z.strictObject({ messageId: z.string() });
+export const pauseStateSchema = z.object({ name: z.string(), paused: z.boolean() });
+
+export const infoSchema = z.object({
+  environment: z.string().describe('The vhost'),
+  sales: z.boolean(),
+  canEncrypt: z.boolean(),
+  needsToken: z.boolean(),
+  caller: z.object({ name: z.string(), role: z.enum(['client', 'viewer', 'operator']) }),
+});
 
 export type SendRequest = z.output<typeof sendRequestSchema>;
+export type SendResult = z.output<typeof sendResultSchema>;
+export type ReceiveRequest = z.output<typeof receiveRequestSchema>;
+export type Received = z.output<typeof receivedSchema>;
+export type ReceiveResult = z.output<typeof receiveResultSchema>;
+export type AckRequest = z.output<typeof ackRequestSchema>;
+export type NackRequest = z.output<typeof nackRequestSchema>;
+export type ExtendRequest = z.output<typeof extendRequestSchema>;
+export type Settled = z.output<typeof settledSchema>;
+export type Force = z.output<typeof forceSchema>;
+export type Removed = z.output<typeof removedSchema>;
+export type QueueSettingsInput = z.input<typeof queueSettingsSchema>;
+/** Durations are in milliseconds. */
+export type Queue = z.output<typeof queueSchema> & z.output<typeof queueSettingsSchema>;
+export type Exchange = z.output<typeof exchangeSchema>;
+export type StatsQuery = z.output<typeof statsQuerySchema>;
+export type Stats = z.output<typeof statsSchema>;
+export type Delayed = z.output<typeof delayedSchema>;
+export type WaitingGroup = z.output<typeof waitingGroupSchema>;
+export type HeldMessage = z.output<typeof heldSchema>;
 export type GiveUpRequest = z.output<typeof giveUpRequestSchema>;
-
-export interface SendResult {
-  messages: { id: string }[];
-}
-
-export interface HeldMessage {
-  messageId: string;
-  receivedAt: string;
-  error: string;
-}
-
-export interface PauseState {
-  name: string;
-  paused: boolean;
-}
+export type PauseState = z.output<typeof pauseStateSchema>;
+export type Info = z.output<typeof infoSchema>;

@@ -1,148 +1,150 @@
-import { randomUUID } from 'node:crypto';
-import {
-  BadRequestException,
-  Get,
-  NotFoundException,
-  Param,
-  PayloadTooLargeException,
-  Post,
-} from '@nestjs/common';
+import { Delete, Get, Param, Post, Put } from '@nestjs/common';
 import { Allow, GuardedController, Who, type Caller } from '../access/access.guard';
-import { audit } from '../audit/audit';
-import { Broker } from '../broker/broker';
-import { addressOf } from '../broker/layout';
-import { splitProperties } from '../broker/properties';
-import { NotPublishedError, type Outgoing } from '../broker/publisher';
-import { within } from '../concurrency/time';
-import { SECOND } from '../config/duration';
-import { quote } from '../content/content-error';
+import { queueSettingsSchema, type QueueSettings } from '../config/queue-settings';
 import { Database } from '../database/database';
-import type { Consumer } from '../delivery/consumer';
-import { Consumers } from '../delivery/consumers';
-import { QueueRecords } from '../delivery/queue-records';
+import { Catalogue } from '../delivery/catalogue';
+import type { QueuePlan } from '../delivery/queue-plan';
+import { Depths, type QueueDepths } from '../health/depths';
 import { Operation } from '../http/describe';
-import { ValidBody } from '../http/input';
-import { wholePage, type Page } from '../http/page';
-import { BadMessageError, TargetDownError } from '../policy/errors';
+import { ValidBody, ValidQuery } from '../http/input';
+import { pageSchema, wholePage, type Page } from '../http/page';
+import { readSeries } from '../stats/series';
+import { Tallies } from '../stats/tallies';
 import {
-  giveUpRequestSchema,
-  MAX_MESSAGE_BYTES,
-  sendRequestSchema,
-  type GiveUpRequest,
-  type HeldMessage,
+  forceSchema,
+  pauseStateSchema,
+  queueSchema,
+  removedSchema,
+  statsQuerySchema,
+  statsSchema,
+  type Force,
   type PauseState,
-  type SendRequest,
-  type SendResult,
+  type Queue,
+  type Removed,
+  type Stats,
+  type StatsQuery,
 } from './api';
-
-const CONFIRM_TIMEOUT = 10 * SECOND;
+import { QueueAdmin } from './queue-admin';
 
 @GuardedController('api/queues')
 export class QueuesController {
   constructor(
-    private readonly consumers: Consumers,
-    private readonly broker: Broker,
+    private readonly catalogue: Catalogue,
+    private readonly admin: QueueAdmin,
+    private readonly depths: Depths,
+    private readonly tallies: Tallies,
     private readonly database: Database,
-    private readonly records: QueueRecords,
   ) {}
 
-  @Post(':name/messages')
-  @Operation('Publish messages, durably')
-  @Allow('client')
-  async send(
+  @Get()
+  @Allow('viewer')
+  @Operation('List queues, with their settings, state and depths', pageSchema(queueSchema))
+  async list(): Promise<Page<Queue>> {
+    const { queues } = this.catalogue;
+    return wholePage((await this.depths.of(queues)).map(([plan, depths]) => viewOf(plan, depths)));
+  }
+
+  @Get(':name')
+  @Allow('viewer')
+  @Operation('Read a queue', queueSchema)
+  async show(@Param('name') name: string): Promise<Queue> {
+    const plan = await this.catalogue.require(name);
+    return viewOf(plan, await this.depths.ofOne(plan));
+  }
+
+  @Put(':name')
+  @Operation('Make a queue, or replace its settings', queueSchema)
+  async put(
     @Param('name') name: string,
-    @ValidBody(sendRequestSchema) { messages }: SendRequest,
-  ): Promise<SendResult> {
-    const address = addressOf(this.consumerOf(name).plan.name);
-    const outgoing = messages.map(outgoingOf);
-    try {
-      await within(
-        CONFIRM_TIMEOUT,
-        Promise.all(outgoing.map((message) => this.broker.publisher.publish(address, message))),
-      );
-    } catch (error) {
-      if (!(error instanceof NotPublishedError)) throw error;
-      throw error.kind === 'unencodable'
-        ? new BadMessageError(error.message)
-        : new TargetDownError(error.message);
-    }
-    return { messages: outgoing.map(({ options }) => ({ id: String(options.messageId) })) };
+    @ValidBody(queueSettingsSchema) settings: QueueSettings,
+    @Who() caller: Caller,
+  ): Promise<Queue> {
+    await this.admin.put(name, settings, caller.name);
+    return this.show(name);
+  }
+
+  @Delete(':name')
+  @Operation('Delete a queue; its dead letters stay', removedSchema)
+  async delete(
+    @Param('name') name: string,
+    @ValidQuery(forceSchema) { force }: Force,
+    @Who() caller: Caller,
+  ): Promise<Removed> {
+    return {
+      removed: await this.admin.delete(await this.catalogue.require(name), force, caller.name),
+    };
+  }
+
+  @Post(':name/purge')
+  @Operation('Destroy the messages of a queue', removedSchema)
+  async purge(
+    @Param('name') name: string,
+    @ValidQuery(forceSchema) query: Force,
+    @ValidBody(forceSchema) body: Force,
+    @Who() caller: Caller,
+  ): Promise<Removed> {
+    return {
+      removed: await this.admin.purge(
+        await this.catalogue.require(name),
+        query.force || body.force,
+        caller.name,
+      ),
+    };
   }
 
   /** It takes hold here at once, and on other instances within a second. */
   @Post(':name/pause')
-  @Operation('Stop delivering, on every instance')
+  @Operation('Stop delivering, on every instance', pauseStateSchema)
   pause(@Param('name') name: string, @Who() caller: Caller): Promise<PauseState> {
     return this.setPaused(name, true, caller);
   }
 
   @Post(':name/resume')
-  @Operation('Deliver again')
+  @Operation('Deliver again', pauseStateSchema)
   resume(@Param('name') name: string, @Who() caller: Caller): Promise<PauseState> {
     return this.setPaused(name, false, caller);
   }
 
-  @Get(':name/held')
+  @Get(':name/stats')
   @Allow('viewer')
-  @Operation('List the messages that this instance holds')
-  held(@Param('name') name: string): Page<HeldMessage> {
-    const items = this.consumerOf(name).held.map(({ id, receivedAt, heldFor }) => ({
-      messageId: id,
-      receivedAt: new Date(receivedAt).toISOString(),
-      error: heldFor?.error ?? '',
-    }));
-    return wholePage(items);
-  }
-
-  @Post(':name/held/dead-letter')
-  @Operation('Give up on a held message', giveUpRequestSchema, 202)
-  async giveUp(
+  @Operation('Read what is in a queue now, and what has passed through it', statsSchema)
+  async stats(
     @Param('name') name: string,
-    @ValidBody(giveUpRequestSchema) { messageId }: GiveUpRequest,
-    @Who() caller: Caller,
-  ): Promise<GiveUpRequest> {
-    const consumer = this.consumerOf(name);
-    await this.database.transaction(async (sql) => {
-      await audit(sql, {
-        who: caller.name,
-        action: 'queue.give-up',
-        subject: name,
-        details: { messageId },
-      });
-      if (!consumer.giveUpOn(messageId, caller.name))
-        throw new NotFoundException('This instance holds no message with that id');
-    });
-    return { messageId };
+    @ValidQuery(statsQuerySchema) { range }: StatsQuery,
+  ): Promise<Stats> {
+    const plan = await this.catalogue.require(name);
+    await this.tallies.save();
+    const [{ ready, retrying, unacked, locked, delayed }, series] = await Promise.all([
+      this.depths.ofOne(plan),
+      readSeries(this.database, name, range),
+    ]);
+    // A FIFO target's messages in hand are among the locked ones, on all instances.
+    const inFlight = locked === null ? null : locked + (plan.settings.fifo ? 0 : unacked);
+    return {
+      inQueue: ready === null ? null : ready + (retrying ?? 0),
+      inFlight,
+      delayed,
+      ...series,
+    };
   }
 
   private async setPaused(name: string, paused: boolean, caller: Caller): Promise<PauseState> {
-    await this.records.setPaused(this.consumerOf(name).plan.name, paused, caller.name);
+    await this.catalogue.require(name);
+    await this.catalogue.records.setPaused(name, paused, caller.name);
     return { name, paused };
-  }
-
-  private consumerOf(name: string): Consumer {
-    const consumer = this.consumers.of(name);
-    if (!consumer) throw new NotFoundException(`This service has no queue named ${quote(name)}`);
-    return consumer;
   }
 }
 
-function outgoingOf({
-  body,
-  encoding,
-  contentType,
-  id,
-  headers,
-}: SendRequest['messages'][number]): Outgoing {
-  const bytes = Buffer.from(body, encoding);
-  // Node skips what is not base64, and would send the rest as if nothing were wrong.
-  if (encoding === 'base64' && /[^\w+/=\s-]/.test(body))
-    throw new BadRequestException('body: expected base64');
-  if (bytes.length > MAX_MESSAGE_BYTES) {
-    throw new PayloadTooLargeException(
-      `A message is larger than the limit of ${MAX_MESSAGE_BYTES} bytes`,
-    );
-  }
-  const { carried } = splitProperties({ contentType, headers });
-  return { body: bytes, options: { ...carried, messageId: id ?? randomUUID() } };
+function viewOf({ name, madeIn, target, settings, retry }: QueuePlan, depths: QueueDepths): Queue {
+  const { ttl = null, deadLetterQueue = null } = settings;
+  return {
+    name,
+    madeIn,
+    target: target?.kind ?? null,
+    ...settings,
+    ttl,
+    deadLetterQueue,
+    retry: target ? retry : null,
+    ...depths,
+  };
 }

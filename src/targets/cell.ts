@@ -44,6 +44,19 @@ function scalarOf(
     return refuse(`${quote(text)} is not an ISO 8601 date`);
   }
 
+  const [, clock, zone] =
+    (TIME_TYPE.test(column.type) && /^[\d-]{10}[T ]([\d:.]+) ?(.*)$/i.exec(text.trim())) || [];
+  if (column.type.startsWith('timestamp with time') && clock && !zone) {
+    return refuse(`${quote(text)} is ambiguous, as it has no time zone`);
+  }
+  if (
+    column.type.startsWith('timestamp without') &&
+    zone &&
+    !/^(Z|UTC|[+-]00(:?00)?)$/i.test(zone)
+  ) {
+    return refuse(`${quote(text)} would lose its time zone`);
+  }
+
   const isInteger = INTEGER_TYPE.test(column.type);
   const scale = isInteger ? 0 : column.type.startsWith('money') ? 2 : column.scale;
   if (scale === null || (/^\d+$/.test(text) && scale >= 0)) return text;

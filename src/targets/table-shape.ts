@@ -21,6 +21,8 @@ export interface TableShape {
 
 interface Attribute extends Column {
   table: string;
+  takesRows: boolean;
+  isUnlogged: boolean;
   isGenerated: boolean;
   mayInsert: boolean;
 }
@@ -44,6 +46,10 @@ export async function inspectTable(sql: Sql, name: string, wanted: string[]): Pr
   }
   const misfit = (problem: string, fix: string): MisfitError =>
     new MisfitError(`The table ${table} ${problem}`, fix);
+
+  if (!attributes[0]?.takesRows) throw misfit('takes no inserts', 'name a table');
+  if (attributes[0].isUnlogged)
+    throw misfit('is unlogged, so a crash would empty it', `ALTER TABLE ${table} SET LOGGED`);
 
   const columns = wanted.map((column) => {
     const found =
@@ -91,6 +97,8 @@ function attributesOf(sql: Sql, name: string): Promise<Attribute[]> {
             typcategory = 'A' AS "isArray", not_null AS "notNull", has_default AS "hasDefault",
             CASE WHEN 'numeric'::regtype IN (type, typelem) AND modifier >= 0
                  THEN (((modifier - 4) & 2047) # 1024) - 1024 END AS scale,
+            pg_relation_is_updatable(attrelid, true) & 8 > 0 AS "takesRows",
+            (SELECT relpersistence = 'u' FROM pg_class WHERE oid = attrelid) AS "isUnlogged",
             attgenerated <> '' OR attidentity = 'a' AS "isGenerated",
             has_column_privilege(attrelid, attnum, 'INSERT') AS "mayInsert"
      FROM attribute JOIN pg_attribute USING (attrelid, attnum) JOIN pg_type ON oid = type AND typtype <> 'd'

@@ -3,7 +3,7 @@ import { columnsOf } from '../database/columns';
 import type { Sql } from '../database/database';
 import type { Outcome } from '../delivery/batch';
 import { classify } from '../policy/classify';
-import { ConflictError } from '../policy/errors';
+import { ConflictError, ID_REUSED } from '../policy/errors';
 import type { TableShape } from './table-shape';
 
 /** Text, so that no number passes through a float. Undefined leaves the column to its default. */
@@ -36,10 +36,7 @@ export async function writeOnce(
   const write = async (batch: Row[]): Promise<void> => {
     try {
       for (const row of await insert(sql, queue, shape, batch)) {
-        failures.set(
-          row,
-          new ConflictError('This id was already used for a message with other values'),
-        );
+        failures.set(row, new ConflictError(ID_REUSED));
       }
     } catch (error) {
       if (batch.length === 1 || classify(error).fault === 'target') {

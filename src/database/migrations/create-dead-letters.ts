@@ -65,6 +65,13 @@ export class CreateDeadLetters1798761600002 implements MigrationInterface {
         summary text NOT NULL
       );
 
+      CREATE TABLE dlc.cause_trends (
+        cause  text COLLATE "C",
+        minute timestamptz,
+        count  integer NOT NULL,
+        PRIMARY KEY (cause, minute)
+      );
+
       CREATE TABLE dlc.cause_counts (
         cause   text COLLATE "C",
         status  text COLLATE "C",
@@ -99,7 +106,7 @@ export class CreateDeadLetters1798761600002 implements MigrationInterface {
 
   async down(runner: QueryRunner): Promise<void> {
     await runner.query(`
-      DROP TABLE dlc.cause_counts, dlc.causes, dlc.replays, dlc.originals, dlc.dead_letters;
+      DROP TABLE dlc.cause_counts, dlc.cause_trends, dlc.causes, dlc.replays, dlc.originals, dlc.dead_letters;
       DROP FUNCTION dlc.count_on_insert, dlc.count_on_update, dlc.count_on_delete`);
   }
 }

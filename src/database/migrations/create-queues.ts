@@ -6,10 +6,27 @@ export class CreateQueues1798761600003 implements MigrationInterface {
       CREATE TABLE dlc.queues (
         name   text COLLATE "C" PRIMARY KEY,
         paused boolean NOT NULL DEFAULT false,
+        -- Set for a queue that was made over REST.
+        settings json,
         -- Kept in the future by any instance that is holding.
         held_until timestamptz,
         -- Every wait that it has ever had, since messages may still be in the old wait queues.
         waits  integer[] NOT NULL DEFAULT '{}'
+      );
+
+      CREATE TABLE dlc.exchanges (
+        name        text COLLATE "C" PRIMARY KEY,
+        queues      text[] NOT NULL,
+        -- One from the config file is recorded only so that bindings it drops can be removed.
+        from_config boolean NOT NULL
+      );
+
+      CREATE TABLE dlc.queue_stats (
+        queue  text COLLATE "C",
+        minute timestamptz,
+        name   text COLLATE "C",
+        count  bigint NOT NULL,
+        PRIMARY KEY (queue, minute, name)
       );
 
       CREATE TABLE dlc.handler_runs (
@@ -21,6 +38,6 @@ export class CreateQueues1798761600003 implements MigrationInterface {
   }
 
   async down(runner: QueryRunner): Promise<void> {
-    await runner.query('DROP TABLE dlc.handler_runs, dlc.queues');
+    await runner.query('DROP TABLE dlc.handler_runs, dlc.queue_stats, dlc.exchanges, dlc.queues');
   }
 }

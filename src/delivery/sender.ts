@@ -1,0 +1,76 @@
+import { Injectable } from '@nestjs/common';
+import { Broker } from '../broker/broker';
+import { addressOf } from '../broker/layout';
+import { firstCopy, publishCopy, type Message } from '../broker/message';
+import { NotPublishedError } from '../broker/publisher';
+import { Database } from '../database/database';
+import { insertParked } from '../parked/insert';
+import { countSent, Tallies } from '../stats/tallies';
+import { Catalogue } from './catalogue';
+import type { QueuePlan } from './queue-plan';
+
+export interface Draft extends Pick<Message, 'id' | 'body' | 'properties'> {
+  /** In place of the queue's. */
+  delay?: number;
+  /** Counts if it is shorter than the queue's. */
+  ttl?: number;
+}
+
+/** Puts messages on a queue as its settings say: encrypted, delayed, and with their deadline. */
+@Injectable()
+export class Sender {
+  constructor(
+    private readonly broker: Broker,
+    private readonly database: Database,
+    private readonly catalogue: Catalogue,
+    private readonly tallies: Tallies,
+  ) {}
+
+  /** Resolves when all are durably stored. After an error, some of them may be. */
+  async send(queue: QueuePlan, drafts: Draft[]): Promise<void> {
+    const exits = this.catalogue.exitsOf(queue);
+    const messages = drafts.map((draft) => exits.protect(messageOf(draft, queue)));
+    // A FIFO message takes its place in the order first, and waits there.
+    const isParked = ({ journey }: Message): boolean =>
+      !queue.settings.fifo && journey.notBefore !== undefined;
+
+    await insertParked(this.database, queue.name, messages.filter(isParked), { as: 'delayed' });
+    await Promise.all(
+      messages
+        .filter((message) => !isParked(message))
+        .map((message) => this.publish(queue.name, message)),
+    );
+
+    for (const { body } of drafts) countSent(this.tallies.of(queue.name), body);
+  }
+
+  private async publish(queue: string, message: Message): Promise<void> {
+    const { publisher } = this.broker;
+    try {
+      await publisher.publish(addressOf(queue), firstCopy(message));
+    } catch (error) {
+      if (!(error instanceof NotPublishedError && error.kind === 'unencodable')) throw error;
+      await publishCopy(publisher, addressOf(queue), message);
+    }
+  }
+}
+
+function messageOf(
+  { id, body, properties, ...draft }: Draft,
+  { name, settings }: QueuePlan,
+): Message {
+  const now = Date.now();
+  const delay = draft.delay ?? settings.delay;
+  const life = Math.min(draft.ttl ?? Infinity, settings.ttl ?? Infinity);
+  const expiresAt = life < Infinity ? now + life : undefined;
+  const notBefore = delay > 0 || (settings.fifo && expiresAt) ? now + delay : undefined;
+  const journey = {
+    queue: name,
+    exchange: '',
+    routingKey: name,
+    attempts: [],
+    expiresAt,
+    notBefore,
+  };
+  return { id, idIsStored: true, isNew: false, body, properties, journey };
+}

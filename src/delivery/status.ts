@@ -1,0 +1,12 @@
+export const QUEUE_STATES = ['consuming', 'holding', 'paused', 'disconnected', 'idle'] as const;
+export type QueueState = (typeof QUEUE_STATES)[number];
+
+export interface QueueStatus {
+  state: QueueState;
+  /** Why it is holding or disconnected. */
+  reason?: string;
+  /** When the hold began. */
+  since?: string;
+  /** In this instance's hands. */
+  unacked: number;
+}

@@ -1,0 +1,39 @@
+import type { Sql } from '../database/database';
+
+export interface ParkedCounts {
+  /** In a FIFO group, and neither delayed nor waiting for a retry. */
+  ready: number;
+  locked: number;
+  delayed: number;
+  retrying: number;
+  waitingGroups: number;
+}
+
+export const NOTHING_PARKED: ParkedCounts = {
+  ready: 0,
+  locked: 0,
+  delayed: 0,
+  retrying: 0,
+  waitingGroups: 0,
+};
+
+export const IS_DELAYED = "state = 'waiting' AND not_before > now()";
+
+export async function countParked(sql: Sql): Promise<Map<string, ParkedCounts>> {
+  const rows = await sql.query<ParkedCounts & { queue: string }>(
+    `SELECT queue,
+            count(*) FILTER (WHERE place = 'ready')::int AS ready,
+            count(*) FILTER (WHERE place = 'locked')::int AS locked,
+            count(*) FILTER (WHERE place = 'delayed')::int AS delayed,
+            count(*) FILTER (WHERE place = 'retrying')::int AS retrying,
+            count(DISTINCT group_id) FILTER (WHERE place = 'blocking')::int AS "waitingGroups"
+     FROM (SELECT queue, group_id, CASE
+             WHEN ${IS_DELAYED} THEN 'delayed'
+             WHEN state = 'blocking' OR lock IS NOT NULL THEN state
+             WHEN due_at > now() THEN 'retrying'
+             ELSE 'ready' END AS place
+           FROM dlc.parked) places
+     GROUP BY queue`,
+  );
+  return new Map(rows.map(({ queue, ...counts }) => [queue, counts]));
+}

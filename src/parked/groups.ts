@@ -1,0 +1,137 @@
+import type { Message } from '../broker/message';
+import { messageKey } from '../content/message-key';
+import type { Sql } from '../database/database';
+import { insertParked } from './insert';
+import {
+  envelopeOf,
+  firstRows,
+  groupKeyOf,
+  parkedOf,
+  timeOrNull,
+  type Parked,
+  type ParkedRow,
+} from './rows';
+
+const REPEAT_WINDOW = '5 minutes';
+
+/**
+ * Whoever adds to a FIFO queue or removes from it takes this first. Otherwise an insert and a delete
+ * could each leave it to the other to give a group its first message.
+ */
+export async function lockGroups(sql: Sql, queue: string): Promise<void> {
+  await sql.query("SELECT pg_advisory_xact_lock(hashtext('dlc.groups'), hashtext($1))", [queue]);
+}
+
+/** Makes the first message of each of these groups due, if it is waiting. */
+export async function promote(sql: Sql, queue: string, groups: (string | null)[]): Promise<void> {
+  const named = [...new Set(groups)].filter((group) => group !== null);
+  if (named.length === 0) return;
+  await sql.query(
+    `UPDATE dlc.parked SET due_at = greatest(not_before, now())
+     WHERE ctid = ANY (ARRAY(
+       SELECT (SELECT ctid FROM dlc.parked WHERE queue = $1 AND group_id = name ORDER BY group_id, id LIMIT 1)
+       FROM unnest($2::text[]) name
+     )) AND state = 'waiting' AND due_at IS NULL`,
+    [queue, named],
+  );
+}
+
+export interface Incoming {
+  message: Message;
+  wasRedelivered: boolean;
+}
+
+/** Adds messages to their groups, in order, under `lockGroups`. Returns how many were repeats. */
+export async function appendToGroups(
+  sql: Sql,
+  queue: string,
+  incoming: Incoming[],
+): Promise<number> {
+  const unseen = await withoutRepeats(sql, queue, incoming);
+  const appended: Message[] = [];
+  const groups = unseen.map(groupKeyOf);
+  for (const message of unseen) {
+    const group = message.journey.replay && (await takePlaceOfDeadLetter(sql, queue, message));
+    if (group === undefined) appended.push(message);
+    else groups.push(group);
+  }
+  await insertParked(sql, queue, appended, { as: 'grouped' });
+  await promote(sql, queue, groups);
+  return incoming.length - unseen.length;
+}
+
+/** A redelivery may be of a message that was parked just before a long outage, so it has no window. */
+async function withoutRepeats(sql: Sql, queue: string, incoming: Incoming[]): Promise<Message[]> {
+  const firsts = new Map<string, Incoming>();
+  for (const item of incoming) {
+    const { id, journey } = item.message;
+    const key = journey.replay
+      ? `%replay ${journey.replay.key} ${journey.replay.number}`
+      : messageKey(id);
+    if (!firsts.has(key)) firsts.set(key, item);
+  }
+  const redelivered = [...firsts]
+    .filter(([, { wasRedelivered }]) => wasRedelivered)
+    .map(([key]) => key);
+  const rows = await sql.query<{ key: string }>(
+    `INSERT INTO dlc.receipts (queue, message_id, fingerprint) SELECT $1, unnest($2::text[]), 0
+     ON CONFLICT (message_id, queue) DO UPDATE SET written_at = now()
+       WHERE receipts.written_at < now() - $4::interval AND receipts.message_id <> ALL ($3::text[])
+     RETURNING message_id AS key`,
+    // Apart from the receipts of the same queue's table target.
+    [`amq.fifo ${queue}`, [...firsts.keys()], redelivered, REPEAT_WINDOW],
+  );
+  const unseen = new Set(rows.map(({ key }) => key));
+  return [...firsts].filter(([key]) => unseen.has(key)).map(([, { message }]) => message);
+}
+
+/** A replay goes where its dead letter kept the group waiting. Gives that group, if it still waits. */
+async function takePlaceOfDeadLetter(
+  sql: Sql,
+  queue: string,
+  message: Message,
+): Promise<string | undefined> {
+  const [row] = await sql.query<{ group: string }>(
+    `UPDATE dlc.parked SET state = 'waiting', due_at = NULL, not_before = NULL, dead_key = NULL, dead_at = NULL,
+       expires_at = $3, envelope = $4, body = $5
+     WHERE queue = $1 AND id = (SELECT min(id + 0) FROM dlc.parked WHERE dead_key = $2 AND queue = $1)
+     RETURNING group_id AS group`,
+    [
+      queue,
+      message.journey.replay?.key,
+      timeOrNull(message.journey.expiresAt),
+      envelopeOf(message),
+      message.body,
+    ],
+  );
+  return row?.group;
+}
+
+const IS_DUE = `queue = $1 AND group_id IS NOT NULL AND state = 'waiting' AND due_at <= now()`;
+
+/** Locks the first message of each group that has one due, longest waiting first. */
+export async function claimHeads(
+  sql: Sql,
+  queue: string,
+  max: number,
+  lock: string,
+  milliseconds: number,
+): Promise<Parked[]> {
+  const rows = await sql.query<ParkedRow>(
+    `WITH claimed AS (
+       UPDATE dlc.parked SET state = 'locked', lock = $3, due_at = now() + $4 * interval '1 ms'
+       WHERE queue = $1 AND id = ANY (ARRAY(${firstRows(`${IS_DUE} AND coalesce(expires_at > now(), true)`, 'due_at, id', '$2')}))
+       RETURNING id, envelope, body
+     ) SELECT * FROM claimed ORDER BY id`,
+    [queue, max, lock, milliseconds],
+  );
+  return rows.map(parkedOf);
+}
+
+export async function countDueHeads(sql: Sql, queue: string): Promise<number> {
+  const [row] = await sql.query<{ count: number }>(
+    `SELECT count(*)::int FROM dlc.parked WHERE ${IS_DUE}`,
+    [queue],
+  );
+  return row?.count ?? 0;
+}

@@ -1,0 +1,46 @@
+import type { Message } from '../broker/message';
+import { columnsOf, joinBodies } from '../database/columns';
+import type { Sql } from '../database/database';
+import { envelopeOf, groupKeyOf, timeOrNull, type Parked } from './rows';
+
+export type Placement =
+  /** Until each one's `notBefore`. */
+  | { as: 'delayed' }
+  | { as: 'locked'; lock: string; milliseconds: number }
+  /** At the end of each one's group. */
+  | { as: 'grouped' };
+
+/** Parks messages, with ids that rise in the order given. */
+export async function insertParked(
+  sql: Sql,
+  queue: string,
+  messages: Message[],
+  placement: Placement,
+): Promise<Parked[]> {
+  if (messages.length === 0) return [];
+  const locked = placement.as === 'locked' ? placement : undefined;
+  const rows = await sql.query<{ id: string }>(
+    `INSERT INTO dlc.parked (queue, state, lock, due_at, group_id, not_before, expires_at, envelope, body)
+     SELECT $1, $2, $3, coalesce(now() + $4 * interval '1 ms', CASE WHEN group_id IS NULL THEN not_before END),
+            group_id, not_before, expires_at, envelope, substring($5::bytea FROM start FOR size)
+     FROM unnest($6::int[], $7::int[], $8::text[], $9::timestamptz[], $10::timestamptz[], $11::text[])
+       WITH ORDINALITY AS input(start, size, group_id, not_before, expires_at, envelope, position)
+     ORDER BY position RETURNING id`,
+    [
+      queue,
+      locked ? 'locked' : 'waiting',
+      locked?.lock,
+      locked?.milliseconds,
+      ...joinBodies(messages.map(({ body }) => body)),
+      ...columnsOf(
+        messages,
+        (message) => (placement.as === 'grouped' ? groupKeyOf(message) : null),
+        ({ journey }) => timeOrNull(journey.notBefore),
+        ({ journey }) => timeOrNull(journey.expiresAt),
+        // The column says until when. On a copy, the journey would say that it is bound for a FIFO queue.
+        ({ journey: { notBefore, ...journey }, ...message }) => envelopeOf({ ...message, journey }),
+      ),
+    ],
+  );
+  return messages.map((message, index) => ({ id: rows[index]?.id ?? '', message }));
+}

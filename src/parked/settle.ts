@@ -1,0 +1,99 @@
+import { deadLetterKeyOf } from '../broker/fate';
+import type { ReplayMark } from '../broker/journey';
+import type { Message } from '../broker/message';
+import { columnsOf } from '../database/columns';
+import type { Sql } from '../database/database';
+import { promote } from './groups';
+import { envelopeOf, readEnvelope } from './rows';
+
+/** A row, and the lock that its holder was given. The lock is null for the sweeper, who has the row. */
+export interface Claim {
+  id: string;
+  lock: string | null;
+}
+
+const CLAIMS = 'unnest($2::bigint[], $3::uuid[]) AS claim(id, lock)';
+/** The list of ids keeps the planner on the primary key, however large or small the table looks. */
+const IS_HELD = `queue = $1 AND parked.id = ANY ($2) AND parked.id = claim.id
+  AND (claim.lock IS NULL OR parked.lock = claim.lock AND due_at > now())`;
+
+function parametersOf(queue: string, claims: Claim[]): unknown[] {
+  return [
+    queue,
+    ...columnsOf(
+      claims,
+      ({ id }) => id,
+      ({ lock }) => lock,
+    ),
+  ];
+}
+
+/** Deletes rows and lets their groups go on. On a FIFO queue, call it under `lockGroups`. */
+export async function removeParked(
+  sql: Sql,
+  queue: string,
+  claims: Claim[],
+): Promise<{ removed: Claim[]; replays: ReplayMark[] }> {
+  if (claims.length === 0) return { removed: [], replays: [] };
+  const rows = await sql.query<Claim & { group: string | null; replayed: string | null }>(
+    `DELETE FROM dlc.parked USING ${CLAIMS} WHERE ${IS_HELD}
+     RETURNING claim.*, group_id AS group, CASE WHEN strpos(envelope, '"replay":') > 0 THEN envelope END AS replayed`,
+    parametersOf(queue, claims),
+  );
+  await promote(
+    sql,
+    queue,
+    rows.map(({ group }) => group),
+  );
+  return {
+    removed: rows,
+    replays: rows.flatMap(
+      ({ replayed }) => (replayed && readEnvelope(replayed).journey.replay) || [],
+    ),
+  };
+}
+
+/** Moves the end of locks. With `release`, the lock is void and the sweeper takes over at that time. */
+export function retimeLocks(
+  sql: Sql,
+  queue: string,
+  claims: Claim[],
+  milliseconds: number,
+  release = false,
+): Promise<Claim[]> {
+  return sql.query(
+    `UPDATE dlc.parked SET due_at = now() + $4 * interval '1 ms', lock = CASE WHEN NOT $5 THEN parked.lock END
+     FROM ${CLAIMS} WHERE ${IS_HELD} RETURNING claim.*`,
+    [...parametersOf(queue, claims), milliseconds, release],
+  );
+}
+
+export interface Return extends Claim {
+  message: Message;
+  wait: number;
+}
+
+/** Puts messages back in their places, to wait. One that has a verdict is marked dead instead. */
+export async function returnParked(sql: Sql, queue: string, returns: Return[]): Promise<void> {
+  if (returns.length === 0) return;
+  const deadKeyOf = (message: Message): string | undefined =>
+    message.journey.verdict && (message.journey.replay?.key ?? deadLetterKeyOf(queue, message));
+  await sql.query(
+    `UPDATE dlc.parked
+     SET state = CASE WHEN claim.dead_key IS NULL THEN 'waiting' ELSE 'dead' END, lock = NULL,
+         due_at = now() + wait * interval '1 ms', envelope = claim.envelope, dead_key = claim.dead_key, dead_at = claim.dead_at
+     FROM unnest($2::bigint[], $3::uuid[], $4::int[], $5::text[], $6::uuid[], $7::timestamptz[])
+       AS claim(id, lock, wait, envelope, dead_key, dead_at)
+     WHERE ${IS_HELD}`,
+    [
+      ...parametersOf(queue, returns),
+      ...columnsOf(
+        returns,
+        ({ wait }) => wait,
+        ({ message }) => envelopeOf(message),
+        ({ message }) => deadKeyOf(message),
+        ({ message }) => message.journey.verdict?.at,
+      ),
+    ],
+  );
+}

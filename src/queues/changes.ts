@@ -1,0 +1,85 @@
+import { ConflictException, Injectable, UnprocessableEntityException } from '@nestjs/common';
+import { z } from 'zod';
+import { audit, type Change } from '../audit/audit';
+import { Broker } from '../broker/broker';
+import { describeMistake } from '../config/config-error';
+import { mistakesAmong, type ExchangeSettings, type QueueSettings } from '../config/queue-settings';
+import { queueName } from '../config/values';
+import { Database, type Sql } from '../database/database';
+import { Catalogue } from '../delivery/catalogue';
+import { Consumers } from '../delivery/consumers';
+import { validate } from '../http/input';
+
+export interface Layout {
+  queues: Map<string, QueueSettings>;
+  exchanges: Map<string, ExchangeSettings>;
+}
+
+/** Names that a queue's own dead-letter queue, wait queues and pause marker could have. */
+const OWN_NAME = /^dlc\.|\.(dead-letters|paused|wait\.\w+)$/;
+
+export function checkNewName(name: string): void {
+  validate(
+    z.object({
+      name: queueName.refine(
+        (text) => !OWN_NAME.test(text),
+        'this form of name is kept for the service',
+      ),
+    }),
+    { name },
+  );
+}
+
+export function refuseIfFixed(thing: { name: string; madeIn: string } | undefined): void {
+  if (thing?.madeIn === 'config')
+    throw new ConflictException(`"${thing.name}" comes from the config file, so change it there`);
+}
+
+/** Changes to queues and exchanges, one at a time across all instances, so none can make a cycle. */
+@Injectable()
+export class Changes {
+  constructor(
+    private readonly database: Database,
+    private readonly broker: Broker,
+    private readonly catalogue: Catalogue,
+    private readonly consumers: Consumers,
+  ) {}
+
+  /** Until the transaction ends, the catalogue is up to date and nobody else changes it. */
+  async lock(sql: Sql): Promise<void> {
+    await sql.query("SELECT pg_advisory_xact_lock(hashtext('dlc.layout'))");
+    await this.catalogue.records.read(sql);
+  }
+
+  /** `propose` edits a copy of the layout. If that brings no new mistake, `apply` makes it so. */
+  async make<Value>(
+    change: Change,
+    propose: (layout: Layout) => void,
+    apply: (sql: Sql) => Promise<Value>,
+  ): Promise<Value> {
+    const { catalogue } = this;
+    this.broker.assertPublishable();
+    const value = await this.database.transaction(async (sql) => {
+      await this.lock(sql);
+      const layout = {
+        queues: new Map(catalogue.queues.map(({ name, settings }) => [name, settings])),
+        exchanges: new Map<string, ExchangeSettings>(
+          catalogue.exchanges.map((exchange) => [exchange.name, exchange]),
+        ),
+      };
+      const mistakes = (): string[] =>
+        mistakesAmong(layout.queues, layout.exchanges).map(describeMistake);
+      const before = mistakes();
+      propose(layout);
+      const made = mistakes().filter((mistake) => !before.includes(mistake));
+      if (made.length > 0) throw new UnprocessableEntityException(made.join('; '));
+
+      const value = await apply(sql);
+      await audit(sql, change);
+      return value;
+    });
+    await catalogue.records.read();
+    await this.consumers.settle();
+    return value;
+  }
+}

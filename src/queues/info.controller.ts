@@ -1,0 +1,26 @@
+import { unescape } from 'node:querystring';
+import { Get } from '@nestjs/common';
+import { Allow, GuardedController, Who, type Caller } from '../access/access.guard';
+import { hasToken, Settings } from '../config/settings';
+import { Operation } from '../http/describe';
+import { infoSchema, type Info } from './api';
+
+@GuardedController('api/info')
+export class InfoController {
+  constructor(private readonly settings: Settings) {}
+
+  @Get()
+  @Allow('every role')
+  @Operation('Which environment this is, and who you are', infoSchema)
+  show(@Who() caller: Caller): Info {
+    const { amqpUrls, config, encryptionKeys } = this.settings;
+    const environment = unescape(new URL(amqpUrls[0] ?? '').pathname.slice(1)) || '/';
+    return {
+      environment,
+      sales: config.sales,
+      canEncrypt: encryptionKeys.length > 0,
+      needsToken: hasToken(this.settings),
+      caller,
+    };
+  }
+}

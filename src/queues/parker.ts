@@ -1,0 +1,48 @@
+import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
+import { Injectable, UseInterceptors } from '@nestjs/common';
+import { setDeadline } from '../broker/fate';
+import { Database } from '../database/database';
+import { allOrHold, type Batch, type Outcome } from '../delivery/batch';
+import { Catalogue } from '../delivery/catalogue';
+import type { Delivery } from '../delivery/delivery';
+import { PARK_HANDLER } from '../delivery/queue-plan';
+import { RetryInterceptor } from '../delivery/retry.interceptor';
+import { toPlannedQueues } from '../delivery/subscription';
+import { GroupActivity } from '../parked/activity';
+import { appendToGroups, lockGroups } from '../parked/groups';
+import { countSent, Tallies } from '../stats/tallies';
+
+/** The one active consumer of a FIFO queue. It moves messages into their groups, in order. */
+@Injectable()
+export class Parker {
+  constructor(
+    private readonly database: Database,
+    private readonly catalogue: Catalogue,
+    private readonly activity: GroupActivity,
+    private readonly tallies: Tallies,
+  ) {}
+
+  @RabbitSubscribe(toPlannedQueues(PARK_HANDLER))
+  @UseInterceptors(RetryInterceptor)
+  park({ queue, messages, abandoned }: Batch, deliveries: Delivery[]): Promise<Outcome[]> {
+    return allOrHold(messages, async () => {
+      const plan = await this.catalogue.require(queue);
+      const exits = this.catalogue.exitsOf(plan);
+      const incoming = deliveries.map(({ message, wasRedelivered }) => {
+        setDeadline(message, plan.settings);
+        return { message: exits.protect(message), wasRedelivered };
+      });
+      const repeats = await this.database.transaction(async (sql) => {
+        await lockGroups(sql, queue);
+        // Another instance may be the active one by now, and have parked these and more.
+        abandoned.throwIfAborted();
+        return appendToGroups(sql, queue, incoming);
+      });
+
+      const tally = this.tallies.of(queue);
+      tally.repeats += repeats;
+      for (const { isNew, body } of messages) if (isNew) countSent(tally, body);
+      this.activity.announce(queue);
+    });
+  }
+}

@@ -1,0 +1,14 @@
+import { Module } from '@nestjs/common';
+import { Changes } from './changes';
+import { ExchangeAdmin } from './exchange-admin';
+import { Locks } from './locks';
+import { Parker } from './parker';
+import { QueueAdmin } from './queue-admin';
+import { Receiver } from './receiver';
+import { Sweeper } from './sweeper';
+import { WaitingGroups } from './waiting-groups';
+
+const SHARED = [QueueAdmin, ExchangeAdmin, Receiver, Locks, WaitingGroups];
+
+@Module({ providers: [...SHARED, Changes, Parker, Sweeper], exports: SHARED })
+export class QueuesModule {}

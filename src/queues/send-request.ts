@@ -1,0 +1,51 @@
+import { randomUUID } from 'node:crypto';
+import { PayloadTooLargeException } from '@nestjs/common';
+import { GROUP_HEADER } from '../broker/fate';
+import { splitProperties, type Headers } from '../broker/properties';
+import { NotPublishedError } from '../broker/publisher';
+import { within } from '../concurrency/time';
+import { SECOND } from '../config/duration';
+import { isSealed } from '../content/keyring';
+import type { QueuePlan } from '../delivery/queue-plan';
+import type { Draft, Sender } from '../delivery/sender';
+import { BadMessageError, TargetDownError } from '../policy/errors';
+import { MAX_MESSAGE_BYTES, type SendRequest, type SendResult } from './api';
+
+const CONFIRM_TIMEOUT = 15 * SECOND;
+
+/** Gives each queue a copy of each message, under the same id. */
+export async function sendRequested(
+  sender: Sender,
+  queues: QueuePlan[],
+  { messages }: SendRequest,
+): Promise<SendResult> {
+  const drafts = messages.map(draftOf);
+  try {
+    await within(CONFIRM_TIMEOUT, Promise.all(queues.map((queue) => sender.send(queue, drafts))));
+  } catch (error) {
+    throw error instanceof NotPublishedError ? new TargetDownError(error.message) : error;
+  }
+  return { messages: drafts.map(({ id }) => ({ id })) };
+}
+
+function draftOf({
+  id = randomUUID(),
+  groupId,
+  contentType,
+  delay,
+  ttl,
+  ...sent
+}: SendRequest['messages'][number]): Draft {
+  const body = Buffer.from(sent.body, sent.encoding);
+  if (body.length > MAX_MESSAGE_BYTES) {
+    throw new PayloadTooLargeException(
+      `A message is larger than the limit of ${MAX_MESSAGE_BYTES} bytes`,
+    );
+  }
+  if (isSealed(body))
+    throw new BadMessageError('body: it begins as an encrypted body does; send it decrypted');
+  const own =
+    sent.headers && (splitProperties({ headers: sent.headers }).carried.headers as Headers);
+  const headers = groupId === undefined ? own : { ...own, [GROUP_HEADER]: groupId };
+  return { id, body, delay, ttl, properties: { messageId: id, contentType, headers } };
+}

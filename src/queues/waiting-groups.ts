@@ -1,0 +1,96 @@
+import { Injectable } from '@nestjs/common';
+import { groupOf } from '../broker/fate';
+import { SECOND } from '../config/duration';
+import { Settings } from '../config/settings';
+import { Chore } from '../database/chore';
+import { Database } from '../database/database';
+import { iso } from '../database/parameters';
+import { Catalogue } from '../delivery/catalogue';
+import type { QueuePlan } from '../delivery/queue-plan';
+import { pageOf, type Page, type PageQuery } from '../http/page';
+import { GroupActivity } from '../parked/activity';
+import { lockGroups } from '../parked/groups';
+import { readEnvelope } from '../parked/rows';
+import { removeParked, type Claim } from '../parked/settle';
+import type { WaitingGroup } from './api';
+
+const AT_A_TIME = 1000;
+const IS_BLOCKING = "parked.queue = $1 AND dead_key IS NOT NULL AND state = 'blocking'";
+
+/** FIFO groups that wait behind a dead letter. A replay frees one by itself; this does the rest. */
+@Injectable()
+export class WaitingGroups extends Chore {
+  constructor(
+    database: Database,
+    private readonly catalogue: Catalogue,
+    private readonly activity: GroupActivity,
+    private readonly settings: Settings,
+  ) {
+    super('Freeing FIFO groups', SECOND / 2, database);
+  }
+
+  async list(queue: string, { limit, cursor = '0' }: PageQuery): Promise<Page<WaitingGroup>> {
+    type Row = Pick<WaitingGroup, 'deadLetterId' | 'since' | 'waiting'> & {
+      id: string;
+      envelope: string;
+      total: number;
+    };
+    const rows = await this.database.query<Row>(
+      `SELECT firsts.id, envelope, total, ${iso('dead_at')} AS since, letter.id AS "deadLetterId",
+              (SELECT count(*)::int - 1 FROM dlc.parked WHERE queue = $1 AND group_id = firsts.group_id) AS waiting
+       FROM (SELECT *, count(*) OVER ()::int AS total FROM (
+               SELECT DISTINCT ON (group_id) id, group_id, envelope, dead_key, dead_at FROM dlc.parked
+               WHERE ${IS_BLOCKING} ORDER BY group_id, id) blocking) firsts
+       LEFT JOIN dlc.dead_letters letter ON key = dead_key
+       WHERE firsts.id > $2 ORDER BY firsts.id LIMIT $3`,
+      [queue, cursor, limit + 1],
+    );
+    const page = pageOf(rows, limit, rows[0]?.total ?? 0, ({ id }) => id);
+    const items = page.items.map(({ envelope, deadLetterId, since, waiting }) => {
+      const message = readEnvelope(envelope);
+      const error = message.journey.attempts.at(-1)?.error ?? '';
+      return {
+        groupId: groupOf(message),
+        messageId: message.id,
+        deadLetterId,
+        error,
+        since,
+        waiting,
+      };
+    });
+    return { ...page, items };
+  }
+
+  protected async step(): Promise<boolean> {
+    let more = false;
+    for (const queue of this.catalogue.queues) {
+      if (queue.settings.fifo && (await this.free(queue)) === AT_A_TIME) more = true;
+    }
+    return more;
+  }
+
+  private async free({ name, settings }: QueuePlan): Promise<number> {
+    const { open, closed } = this.settings.config.retention;
+    // An older failure under the same key says nothing about this one, which is yet to be collected.
+    const findFree = `
+      SELECT parked.id, NULL AS lock FROM dlc.parked LEFT JOIN dlc.dead_letters letter ON key = dead_key
+      WHERE ${IS_BLOCKING} AND CASE
+        WHEN $2 THEN true
+        WHEN letter.id IS NULL THEN dead_at < now() - $3 * interval '1 ms'
+        WHEN letter.last_failed_at < dead_at AND letter.changed_at < dead_at THEN false
+        WHEN status = 'replayed' THEN EXISTS (
+          SELECT FROM dlc.replays WHERE dead_letter_id = letter.id AND number = letter.replays
+            AND destination <> $1 AND resend_at IS NULL)
+        ELSE status <> 'open' END
+      LIMIT ${AT_A_TIME}`;
+    const parameters = [name, settings.onDeadLetter === 'move-on', open ?? closed];
+    if ((await this.database.query(findFree, parameters)).length === 0) return 0;
+
+    const { removed } = await this.database.transaction(async (sql) => {
+      await lockGroups(sql, name);
+      return removeParked(sql, name, await sql.query<Claim>(findFree, parameters));
+    });
+    this.activity.announce(name);
+    return removed.length;
+  }
+}
