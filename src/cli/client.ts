@@ -1,20 +1,29 @@
-import { request, type Dispatcher } from 'undici';
+import type { IncomingMessage } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import { CliError, EXIT } from './exit';
+import { oneLine } from './terminal';
 
-/** What the process exits with. Scripts may rely on these. */
-export const EXIT = { ok: 0, failed: 1, usage: 2, unreachable: 3 } as const;
-
-export class CliError extends Error {
-  constructor(
-    message: string,
-    readonly exitCode: number = EXIT.failed,
-  ) {
-    super(message);
-  }
-}
+/** A dry run reads up to 250,000 bodies before it answers. */
+const LONG_SILENCE = 300_000;
+/** For calls that a working service answers at once. */
+export const SHORT_SILENCE = 10_000;
 
 type Query = Record<string, string | number | undefined>;
 
-/** The REST API of a running service. */
+interface Call {
+  query?: Query;
+  body?: object;
+  /** How many milliseconds without a byte mean that the service is gone. */
+  silence?: number;
+  /** An error status whose body is the answer all the same. */
+  accept?: number;
+}
+
+export function queuePath(queue: string): string {
+  return `/api/queues/${encodeURIComponent(queue)}`;
+}
+
+/** The REST API of a running service. On `node:http`, as loading undici would double start-up. */
 export class Client {
   private readonly url: string;
   private readonly token: string | undefined;
@@ -25,40 +34,98 @@ export class Client {
     this.token = env.DLC_TOKEN?.trim() || undefined;
   }
 
-  async get<Answer>(path: string, query: Query = {}): Promise<Answer> {
-    return (await (await this.open('GET', path, query)).body.json()) as Answer;
+  /** The URL without any password in it. */
+  get address(): string {
+    return this.url.replace(/\/\/.*@/, '//');
+  }
+
+  async get<Answer>(path: string, call: Call = {}): Promise<Answer> {
+    return this.parse(await this.bytes(path, call)) as Answer;
   }
 
   async post<Answer>(path: string, body: object = {}): Promise<Answer> {
-    return (await (await this.open('POST', path, {}, body)).body.json()) as Answer;
+    return this.parse(await this.bytes(path, { body })) as Answer;
   }
 
-  async open(
-    method: 'GET' | 'POST',
-    path: string,
-    query: Query,
-    body?: object,
-  ): Promise<Dispatcher.ResponseData> {
-    const answer = await request(this.url + path, {
-      method,
-      query: Object.fromEntries(Object.entries(query).filter(([, value]) => value !== undefined)),
-      body: body && JSON.stringify(body),
-      headers: {
-        'content-type': body && 'application/json',
-        authorization: this.token && `Bearer ${this.token}`,
-      },
-    }).catch((error: unknown) => {
-      const { message, code } = error as NodeJS.ErrnoException;
-      const advice = 'Is it running, and is DLC_URL right?';
-      throw new CliError(
-        `Cannot reach the service at ${this.url}: ${message || String(code)}. ${advice}`,
-        EXIT.unreachable,
-      );
-    });
-    if (answer.statusCode < 300) return answer;
+  async bytes(path: string, call: Call = {}): Promise<Buffer> {
+    return this.read(await this.open(path, call));
+  }
 
-    const problem = (await answer.body.json().catch(() => ({}))) as { detail?: string };
-    const advice = answer.statusCode === 401 ? '. Set DLC_TOKEN' : '';
-    throw new CliError(`${problem.detail ?? `The service answered ${answer.statusCode}`}${advice}`);
+  /** A POST if the call has a body. Reading the answer throws if it is cut short. */
+  async open(path: string, call: Call = {}): Promise<IncomingMessage> {
+    if (!/^https?:/i.test(this.url) || !URL.canParse(this.url))
+      throw new CliError('DLC_URL must be like http://127.0.0.1:8081', EXIT.usage);
+    if (/[^!-~]/.test(this.token ?? ''))
+      throw new CliError('DLC_TOKEN must be printable ASCII with no spaces', EXIT.usage);
+
+    const answer = await this.send(path, call).catch((error: unknown) => this.lost(error));
+    const { statusCode = 0 } = answer;
+    if (statusCode < 300 || statusCode === call.accept) return answer;
+    throw this.refusal(statusCode, await this.read(answer));
+  }
+
+  private async send(
+    path: string,
+    { query = {}, body, silence = LONG_SILENCE }: Call,
+  ): Promise<IncomingMessage> {
+    const url = new URL(this.url + path);
+    for (const [key, value] of Object.entries(query))
+      if (value !== undefined) url.searchParams.set(key, String(value));
+    const { request } = await (url.protocol === 'https:'
+      ? import('node:https')
+      : import('node:http'));
+    const headers = {
+      ...(body && { 'content-type': 'application/json' }),
+      ...(this.token && { authorization: `Bearer ${this.token}` }),
+    };
+    return new Promise((resolve, reject) => {
+      // A connection of its own, as one kept through a long question may have been closed.
+      const options = { method: body ? 'POST' : 'GET', headers, timeout: silence, agent: false };
+      const outgoing = request(url, options, resolve);
+      outgoing
+        .on('timeout', () => outgoing.destroy(new Error(`no answer in ${silence / 1000}s`)))
+        .on('error', reject)
+        .end(body && JSON.stringify(body));
+    });
+  }
+
+  private read(answer: IncomingMessage): Promise<Buffer> {
+    return buffer(answer).catch((error: unknown) => this.lost(error));
+  }
+
+  private parse(bytes: Buffer): unknown {
+    const json = jsonIn(bytes);
+    if (json) return json;
+    throw new CliError(
+      `What answers at ${this.address} is not the service. Is it running, and is DLC_URL right?`,
+      EXIT.unreachable,
+    );
+  }
+
+  private refusal(status: number, bytes: Buffer): CliError {
+    const { detail } = jsonIn(bytes) ?? {};
+    if (typeof detail !== 'string') {
+      const exitCode = status >= 502 ? EXIT.unreachable : EXIT.failed;
+      return new CliError(`${this.address} answered ${status}. Is DLC_URL right?`, exitCode);
+    }
+    const advice = { 401: '. Set DLC_TOKEN', 503: '. See: dlc status' }[status] ?? '';
+    const exitCode = status === 400 ? EXIT.usage : EXIT.failed;
+    return new CliError(oneLine(detail) + advice, exitCode, status >= 500);
+  }
+
+  private lost(error: unknown): never {
+    const { message, code } = error as NodeJS.ErrnoException;
+    throw new CliError(
+      `Cannot reach the service at ${this.address}: ${message || String(code)}. Is it running, and is DLC_URL right?`,
+      EXIT.unreachable,
+    );
+  }
+}
+
+function jsonIn(bytes: Buffer): Record<string, unknown> | undefined {
+  try {
+    return JSON.parse(bytes.toString()) as Record<string, unknown>;
+  } catch {
+    return undefined;
   }
 }

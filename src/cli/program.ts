@@ -1,7 +1,39 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Command, CommanderError } from 'commander';
-import { Client, CliError, EXIT } from './client';
+import { addAudit } from './audit';
+import { addCauses } from './causes';
+import { Client } from './client';
+import { addDiscardAndRestore } from './discard';
+import { examples } from './examples';
+import { CliError, EXIT, EXIT_HELP } from './exit';
+import { addExport } from './export';
+import { addHeld } from './held';
+import { addJobs } from './jobs';
+import { addList } from './list';
+import { addPauseAndResume } from './pause';
+import { addReplay } from './replay';
 import { addSend } from './send';
-import { print, warn } from './terminal';
+import { addShow } from './show';
+import { addStatus } from './status';
+import { endQuietlyOnClosedPipe, print, printable, warn } from './terminal';
+
+const GROUPS = {
+  'Look:': [addStatus, addCauses, addList, addShow, addExport, addAudit],
+  'Act:': [addReplay, addDiscardAndRestore, addJobs, addPauseAndResume, addHeld, addSend],
+};
+
+const HELP = `
+Environment:
+  DLC_URL    where the service is (default: http://127.0.0.1:8081)
+  DLC_TOKEN  a token, if the service asks for one
+${examples(
+  'dlc status',
+  'dlc causes',
+  'dlc replay --cause invalid-3fa9c1d27b --patch fix.json --dry-run',
+  'dlc replay --help',
+)}
+${EXIT_HELP}`;
 
 /** The commands that work on the servers themselves, not through the API. */
 export interface LocalCommands {
@@ -10,26 +42,48 @@ export interface LocalCommands {
 }
 
 export async function runCli(argv: string[], local: LocalCommands): Promise<void> {
+  // The service must outlive whoever reads its log.
+  if (argv[2] !== 'serve') endQuietlyOnClosedPipe();
+  try {
+    await programOf(local).parseAsync(argv);
+  } catch (error) {
+    if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? EXIT.ok : EXIT.usage);
+    warn((error as Error).message);
+    process.exit(error instanceof CliError ? error.exitCode : EXIT.failed);
+  }
+}
+
+function programOf(local: LocalCommands): Command {
   const program = new Command('dlc')
     .description('Gets RabbitMQ messages to where they must go, and loses none.')
+    .version(packageVersion())
+    .enablePositionalOptions()
+    .configureHelp({ subcommandTerm: (command) => command.name() })
+    .configureOutput({ outputError: (text, write) => write(printable(text)) })
     .showHelpAfterError('(add --help for usage)')
+    .addHelpText('after', HELP)
     .exitOverride();
+
+  const client = new Client(process.env);
+  for (const [heading, group] of Object.entries(GROUPS)) {
+    program.commandsGroup(heading);
+    for (const add of group) add(program, client);
+  }
+
+  program.commandsGroup('Run:').helpCommand('help [command]', 'explain a command');
   program.command('serve').description('run the service').action(local.serve);
   program
     .command('check')
     .description('check the config and both servers, and change nothing')
     .action(async () => {
       const { report, ok } = await local.check();
-      print(report);
       process.exitCode = ok ? EXIT.ok : EXIT.failed;
+      print(report);
     });
-  addSend(program, new Client(process.env));
+  return program;
+}
 
-  try {
-    await program.parseAsync(argv);
-  } catch (error) {
-    if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? EXIT.ok : EXIT.usage);
-    warn((error as Error).message);
-    process.exit(error instanceof CliError ? error.exitCode : EXIT.failed);
-  }
+function packageVersion(): string {
+  const manifest = readFileSync(join(__dirname, '../../package.json'), 'utf8');
+  return (JSON.parse(manifest) as { version: string }).version;
 }

@@ -1,9 +1,11 @@
-import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import type { SendResult } from '../queues/api';
-import { CliError, EXIT, type Client } from './client';
-import { print } from './terminal';
+import { queuePath, type Client } from './client';
+import { examples } from './examples';
+import { CliError, EXIT } from './exit';
+import { readBytes } from './input-file';
+import { oneLine, print, printJson } from './terminal';
 
 interface Options {
   file?: string;
@@ -22,23 +24,28 @@ export function addSend(program: Command, client: Client): void {
     .option('--id <id>', 'the message id (default: a random one)')
     .option('--content-type <type>', 'such as application/json')
     .option('--json', 'print JSON')
+    .addHelpText(
+      'after',
+      examples(
+        `dlc send sales-event-queue '{"sale":{"itemName":"Printer","price":"110.10"}}'`,
+        'dlc send transfers --id order-17 --file transfer.json',
+      ),
+    )
     .action(async (queue: string, body: string | undefined, options: Options) => {
-      const bytes = body === undefined ? await readBody(options.file) : Buffer.from(body);
-      const { id, contentType } = options;
-      const result = await client.post<SendResult>(
-        `/api/queues/${encodeURIComponent(queue)}/messages`,
-        {
-          messages: [{ body: bytes.toString('base64'), encoding: 'base64', id, contentType }],
-        },
-      );
-      print(
-        options.json ? JSON.stringify(result) : `Sent ${result.messages[0]?.id ?? ''} to ${queue}`,
-      );
+      const { file, id, contentType, json } = options;
+      if (body !== undefined && file !== undefined)
+        throw new CliError('Give a body or --file, and not both', EXIT.usage);
+      const bytes = body === undefined ? await readBody(file) : Buffer.from(body);
+      const result = await client.post<SendResult>(`${queuePath(queue)}/messages`, {
+        messages: [{ body: bytes.toString('base64'), encoding: 'base64', id, contentType }],
+      });
+      if (json) printJson(result);
+      else print(oneLine(`Sent ${result.messages[0]?.id ?? ''} to ${queue}`));
     });
 }
 
 function readBody(file: string | undefined): Promise<Buffer> {
-  if (file !== undefined) return readFile(file);
+  if (file !== undefined) return readBytes(file);
   if (process.stdin.isTTY) throw new CliError('Give a body, or --file, or pipe one in', EXIT.usage);
   return buffer(process.stdin);
 }

@@ -1,0 +1,26 @@
+import { InvalidArgumentError } from 'commander';
+
+export function parseId(text: string): string {
+  if (/^\d{1,18}$/.test(text)) return text.replace(/^0+(?=\d)/, '');
+  throw new InvalidArgumentError('Expected a number from the ID column.');
+}
+
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Expected a whole number from ${min} to ${max}.`);
+  };
+}
+
+export function parseRate(text: string): number {
+  const rate = Number(text.replace(/\/s$/, ''));
+  if (rate >= 0.01 && rate <= 1e6) return rate;
+  throw new InvalidArgumentError('Expected messages a second, from 0.01 to 1000000.');
+}
+
+/** Keeps a second `--queue` from silently replacing the first. */
+export function once(text: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('It can be given only once.');
+  if (text.trim() === '') throw new InvalidArgumentError('It is empty.');
+  return text;
+}

@@ -1,0 +1,93 @@
+import type { Command } from 'commander';
+import type { ConsumerStatus } from '../delivery/consumer';
+import type { QueueDepths } from '../health/depths';
+import type { Page } from '../http/page';
+import type { Job } from '../jobs/api';
+import { SHORT_SILENCE, type Client } from './client';
+import { commandLine } from './command-line';
+import { examples } from './examples';
+import { EXIT } from './exit';
+import { readHealth, type Health, type ServerHealth } from './health';
+import { JOB_COLUMNS } from './job-report';
+import { fields, table, type Column } from './table';
+import { print, printJson, warn } from './terminal';
+import { ago, counted } from './wording';
+
+const COLUMNS: Column<QueueDepths & { name: string }>[] = [
+  { head: 'QUEUE', cell: ({ name }) => name, mayCut: true },
+  { head: 'STATE', cell: ({ state }) => state },
+  { head: 'READY', cell: ({ ready }) => ready },
+  { head: 'UNACKED', cell: ({ unacked }) => unacked },
+  { head: 'RETRYING', cell: ({ retrying }) => retrying },
+  { head: 'DEAD LETTERS', cell: ({ deadLetters }) => deadLetters },
+  { head: '', cell: whyOf },
+];
+
+export function addStatus(program: Command, client: Client): void {
+  program
+    .command('status')
+    .description('show the servers, the queues and unfinished jobs')
+    .option('--json', 'print JSON')
+    .addHelpText('after', examples('dlc status', 'DLC_URL=https://dlc.example dlc status --json'))
+    .action(async ({ json }: { json?: boolean }) => {
+      const health = await readHealth(client);
+      const jobs = health.details.database.status === 'up' ? await unfinishedJobs(client) : null;
+      if (health.status !== 'ok') process.exitCode = EXIT.failed;
+      if (json) printJson({ ...health, jobs });
+      else print(report(client.address, health, jobs ?? []));
+    });
+}
+
+/** Health needs no token and jobs do, so the rest is shown without them. */
+async function unfinishedJobs(client: Client): Promise<Job[] | null> {
+  try {
+    const call = { query: { limit: 1000 }, silence: SHORT_SILENCE };
+    const { items } = await client.get<Page<Job>>('/api/jobs', call);
+    return items.filter(({ state }) => state === 'running' || state === 'paused');
+  } catch (error) {
+    warn(`Jobs are not shown: ${(error as Error).message}`);
+    return null;
+  }
+}
+
+function report(address: string, { status, details }: Health, jobs: Job[]): string {
+  const queues = Object.entries(details.queues.depths).map(([name, rest]) => ({ name, ...rest }));
+  const collectors = Object.entries(details.queues.collectors).filter(
+    ([, { state, ready }]) => state !== 'consuming' || ready,
+  );
+  return [
+    fields([
+      ['Service', `${status === 'ok' ? 'up' : 'UNHEALTHY'} at ${address}`],
+      ['RabbitMQ', serverState(details.broker)],
+      ['PostgreSQL', serverState(details.database)],
+    ]),
+    queues.length > 0 && table(queues, COLUMNS),
+    fields(
+      collectors.map(([name, collector]) => {
+        const { state, ready } = collector;
+        const waiting = ready ? `, ${counted(ready)} still in the broker` : '';
+        return ['Collector', `${name} is ${state}${waiting}. ${whyOf(collector)}`.trimEnd()];
+      }),
+    ),
+    jobs.length > 0 && table(jobs, JOB_COLUMNS),
+    fields([
+      ['See why they failed:', queues.some(({ deadLetters }) => deadLetters) && 'dlc causes'],
+      ['See what is held:', queues.some(({ state }) => state === 'holding') && 'dlc held'],
+      ...queues.map(({ name, state }): [string, string | false] => [
+        'Deliver again:',
+        state === 'paused' && commandLine('resume', [name]),
+      ]),
+    ]),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function serverState({ status, message, alarm }: ServerHealth): string {
+  if (status === 'down') return `DOWN: ${message ?? ''}`;
+  return alarm ? `up, with an ALARM: ${alarm}` : 'up';
+}
+
+function whyOf({ reason = '', since }: ConsumerStatus): string {
+  return since ? `${reason} (began ${ago(since)})` : reason;
+}

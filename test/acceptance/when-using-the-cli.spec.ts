@@ -1,0 +1,259 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import type { DataService } from '../support/data-service';
+import { eventually } from '../support/eventually';
+import type { Proxy } from '../support/proxy';
+import { MAIN, ROOT, runDlc, type Service } from '../support/service';
+import { range, SALES, sale, Stage } from '../support/stage';
+
+const ORDERS = 'orders';
+const CONTROLS = /[^\P{Cc}\n]|\p{Bidi_Control}/u;
+
+let stage: Stage;
+let service: Service;
+let target: DataService;
+let database: Proxy;
+
+beforeAll(async () => {
+  stage = await Stage.create();
+  target = await stage.dataService();
+  database = await stage.proxy(stage.databaseUrl);
+  service = await stage.start(
+    { queues: { [ORDERS]: target.queue() } },
+    { DATABASE_URL: database.url, DLC_TOKEN: 'an-operator-token-for-tests' },
+  );
+});
+afterAll(() => stage.close());
+beforeEach(() => target.reset());
+
+function envOf(env: NodeJS.ProcessEnv = {}) {
+  return { PATH: process.env.PATH, DLC_URL: service.url, DLC_TOKEN: service.token, ...env };
+}
+
+function dlc(args: string[], input?: string, env?: NodeJS.ProcessEnv) {
+  return runDlc(args, { env: envOf(env), cwd: stage.dir, input });
+}
+
+async function json(...args: string[]) {
+  const { code, stdout } = await dlc([...args, '--json']);
+  expect(code).toBe(0);
+  return JSON.parse(stdout);
+}
+
+/** A command that the test talks to while it runs. */
+function begin(args: string[], env?: NodeJS.ProcessEnv) {
+  const child = spawn(process.execPath, [MAIN, ...args], { env: envOf(env), cwd: stage.dir });
+  stage.onClose(() => child.kill('SIGKILL'));
+  const run = {
+    child,
+    stderr: '',
+    code: once(child, 'close').then(([code]) => code),
+    says: (text: string) => eventually(() => expect(run.stderr).toContain(text)),
+  };
+  child.stdout.resume();
+  child.stderr.on('data', (text) => (run.stderr += text));
+  return run;
+}
+
+/** Dead letters that a search for `word` finds, newest first. The target would take them now. */
+async function refusedOrders(word: string, count: number, padding = '') {
+  target.rule = () => 400;
+  await Promise.all(range(count).map(() => stage.publish(`${word} ${padding}`, {}, ORDERS)));
+  const letters = await service.deadLetters(count, `q=${word}`);
+  target.reset();
+  return letters;
+}
+
+test('it gives its version, and tells wrong usage from a service that is away', async () => {
+  const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+  const away = await stage.proxy(service.url);
+  away.refuse();
+
+  expect(await dlc(['--version'])).toMatchObject({ code: 0, stdout: `${version}\n` });
+  expect(await dlc(['status'], '', { DLC_URL: away.url })).toMatchObject({ code: 3 });
+  expect(await dlc(['list'], '', { DLC_TOKEN: '' })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Set DLC_TOKEN'),
+  });
+  for (const args of [
+    ['replay', '--yes'],
+    ['discard', '--status', 'open', '--reason', 'why', '--yes'],
+    ['discard', '--all', '--yes'],
+    ['replay', '--queue', '', '--yes'],
+    ['replay', '1', '2', '--body', '{}'],
+    ['replay', '--all', '--patch', '[{"op":'],
+    ['list', '--since', 'yesterday'],
+  ])
+    expect({ args, ...(await dlc(args)) }).toMatchObject({ args, code: 2, stdout: '' });
+});
+
+test('a hostile message is shown harmlessly, fits the terminal and keeps its bytes', async () => {
+  const messageId = 'hostile\x1b[2J\nforged\u202e';
+  const body = `\x1b]0;title\x07\x9b31m ${'漢字'.repeat(60)}`;
+  await stage.publish(body, { messageId, headers: { 'x-\x1b[1m': '\r\x1b[A' } });
+  const { id } = await service.deadLetterOf(messageId);
+
+  for (const args of [['list'], ['causes'], ['show', id], ['replay', id, '--dry-run']]) {
+    const { code, stdout } = await dlc(args);
+    expect(code).toBe(0);
+    expect(stdout).not.toMatch(CONTROLS);
+    expect(stdout).not.toMatch(/^\s*forged/m);
+  }
+  const { stdout: narrow } = await dlc(['list', id], '', { COLUMNS: '60' });
+  expect(Math.max(...narrow.split('\n').map(({ length }) => length))).toBeLessThanOrEqual(60);
+  expect(await json('show', id)).toMatchObject({ messageId });
+  expect((await dlc(['show', id, '--body'])).stdout).toBe(body);
+});
+
+describe('a bulk change', () => {
+  test('changes nothing without a yes', async () => {
+    await refusedOrders('unanswered', 3);
+    const args = ['replay', '-q', 'unanswered'];
+
+    const { code, stderr } = await dlc(args);
+    expect(code).toBe(5);
+    expect(stderr).toContain('Replay 3 dead letters to orders? [y/N]');
+    expect(stderr).toContain('--yes');
+    expect(await dlc(args, 'n\n')).toMatchObject({ code: 5, stdout: '' });
+    await service.deadLetters(3, 'q=unanswered');
+  });
+
+  test('leaves out what arrives while it asks, and a discard can be undone', async () => {
+    await refusedOrders('pinned', 2);
+    const run = begin(['discard', '-q', 'pinned', '--reason', 'noise']);
+    await run.says('Discard 2 dead letters?');
+    await stage.publish('pinned late');
+    await service.deadLetters(3, 'q=pinned');
+    run.child.stdin.write('y\n');
+
+    expect(await run.code).toBe(0);
+    await service.deadLetters(1, 'q=pinned');
+    const [entry] = (await json('audit')).items;
+    expect(await json('restore', '--job', entry.subject, '-y')).toMatchObject({ succeeded: 2 });
+  });
+
+  test.each(['utf8', 'utf16le'] as const)('takes a patch saved as %s with a BOM', async (name) => {
+    const patch = '\ufeff[\r\n{"op":"add","path":"/sale/price","value":9.50}\r\n]\r\n';
+    writeFileSync(join(stage.dir, 'fix.json'), patch, name);
+    await stage.publish(JSON.stringify({ sale: { itemName: name } }), { messageId: name });
+    await service.deadLetterOf(name);
+
+    const job = await json('replay', '--message-id', name, '--patch', 'fix.json', '--yes');
+
+    expect(job).toMatchObject({ state: 'done', sent: 1, succeeded: 1 });
+    expect(await stage.rows(1, name)).toMatchObject([{ price: '9.50' }]);
+  });
+
+  test('exits with 4 when its job pauses itself, or ends with failures', async () => {
+    await refusedOrders('stubborn', 6);
+    target.rule = () => 400;
+
+    const paused = await dlc(['replay', '-q', 'stubborn', '--trial', '2', '--yes']);
+    expect(paused).toMatchObject({ code: 4, stdout: expect.stringContaining('Paused itself') });
+
+    target.reset();
+    const resume = /dlc (jobs resume \d+)/.exec(paused.stdout)![1]!.split(' ');
+    expect(await dlc(resume)).toMatchObject({
+      code: 4,
+      stdout: expect.stringContaining('done: 6 sent, 4 succeeded, 2 failed'),
+    });
+  });
+
+  test('is still followed after the service was away, and goes on after Ctrl-C', async () => {
+    await refusedOrders('patient', 3);
+    expect(await json('pause', ORDERS)).toEqual({ name: ORDERS, paused: true });
+    const { id } = await json('replay', '-q', 'patient', '--yes', '--no-wait');
+    const link = await stage.proxy(service.url);
+    const watcher = begin(['jobs', 'watch', id], { DLC_URL: link.url });
+    const leaver = begin(['jobs', 'watch', id]);
+
+    await leaver.says('orders is paused');
+    leaver.child.kill('SIGINT');
+    expect(await leaver.code).toBe(130);
+    expect(leaver.stderr).toContain(`Job ${id} goes on running`);
+
+    await watcher.says('Ctrl-C');
+    link.refuse();
+    await watcher.says('Waiting for the service');
+    link.open();
+    await json('resume', ORDERS);
+    expect(await watcher.code).toBe(0);
+    expect(await json('jobs', id)).toMatchObject({ state: 'done', succeeded: 3 });
+  });
+});
+
+test('a new body for one dead letter is followed to its outcome', async () => {
+  await stage.publish('{}', { messageId: 'edited' });
+  const { id } = await service.deadLetterOf('edited');
+
+  expect(await json('replay', id, '--body', '{}', '--dry-run')).toMatchObject({ total: 1 });
+  expect(await dlc(['replay', id, '--body', '[]'])).toMatchObject({ code: 4 });
+  expect(await json('replay', id, '--body', sale('edited'))).toMatchObject({ status: 'resolved' });
+  expect(await dlc(['replay', id])).toMatchObject({ code: 1 });
+});
+
+describe('an export', () => {
+  let letters: any[];
+  beforeAll(async () => (letters = await refusedOrders('bulky', 40, 'x'.repeat(500_000))));
+
+  test('has the same lines by filter and by id', async () => {
+    expect(await json('export', '-q', 'bulky', '-o', 'all.jsonl')).toMatchObject({ count: 40 });
+    const { stdout } = await dlc(['export', letters[0].id]);
+
+    expect(readFileSync(join(stage.dir, 'all.jsonl'), 'utf8').includes(stdout)).toBe(true);
+    expect(JSON.parse(stdout).body).toHaveLength(500_006);
+  });
+
+  test('ends quietly when its reader has had enough', async () => {
+    const run = begin(['export', '-q', 'bulky']);
+    run.child.stdout.once('data', () => run.child.stdout.destroy());
+
+    expect(await run.code).toBe(0);
+    expect(run.stderr).toBe('');
+  });
+
+  test('fails when the stream is cut, and leaves no file', async () => {
+    target.rule = (_, response) => void response.write('{}\n{', () => response.destroy());
+    const env = { DLC_URL: new URL(target.url).origin };
+
+    const { code, stderr } = await dlc(['export', '-o', 'cut.jsonl'], '', env);
+
+    expect(code).toBe(1);
+    expect(stderr).toContain('cut off');
+    expect(readdirSync(stage.dir).filter((name) => name.startsWith('cut'))).toEqual([]);
+  });
+});
+
+test.each([`-it's $(echo run) "x"`, "two\nlines'; echo run"])(
+  'the command that it offers for the held message %j can be pasted',
+  async (messageId) => {
+    target.rule = () => 503;
+    await stage.publish('held', { messageId }, ORDERS);
+    await eventually(async () =>
+      expect((await service.get(`/api/queues/${ORDERS}/held`)).items).toMatchObject([
+        { messageId },
+      ]),
+    );
+
+    const offer = /dlc held give-up .*/.exec((await dlc(['held'])).stderr)![0];
+    const script = `dlc() { "$NODE" "$MAIN" "$@"; }; ${offer}`;
+    const env = envOf({ NODE: process.execPath, MAIN });
+    await promisify(execFile)('bash', ['--norc', '-c', script], { env });
+
+    await service.deadLetterOf(messageId);
+  },
+);
+
+test('status says what is down while the service is unhealthy', async () => {
+  database.refuse();
+  await service.healthBecomes(503);
+
+  const { code, stdout } = await dlc(['status']);
+
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^RabbitMQ +up\nPostgreSQL +DOWN: \S/m);
+  expect(stdout).toMatch(new RegExp(`^${SALES} +consuming +0 +0 +0 +\\?`, 'm'));
+});
