@@ -1,0 +1,105 @@
+# Prometheus alert rules; docs/monitoring.md explains them. The first two expect the scrape job to
+# be named dead-letter-channel.
+#
+# Every instance reports the same dead letters and ready messages, so those take the max. Each
+# counts only its own deliveries, so those take the sum.
+groups:
+  - name: dead-letter-channel
+    rules:
+      - alert: DlcServiceDown
+        expr: absent(up{job="dead-letter-channel"} == 1)
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No instance of dead-letter-channel answers
+          runbook: docs/runbook.md#dlcservicedown
+
+      - alert: DlcInstanceDown
+        expr: up{job="dead-letter-channel"} == 0 and on (job) up == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.instance }} does not answer, and the others carry on'
+          runbook: docs/runbook.md#dlcinstancedown
+
+      - alert: DlcServerDown
+        expr: count by (job, server) (dlc_up == 0)
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $value }} instance(s) cannot use the {{ $labels.server }}'
+          runbook: docs/runbook.md#dlcserverdown
+
+      # With the broker down every consumer is missing, and DlcServerDown says so once.
+      - alert: DlcConsumerMissing
+        expr: |
+          count by (job, queue) (
+            dlc_queue_state{state="disconnected"} == 1
+            unless on (job, instance) dlc_up{server="broker"} == 0
+          )
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $value }} instance(s) cannot consume {{ $labels.queue }}'
+          runbook: docs/runbook.md#dlcconsumermissing
+
+      # Looking back a minute bridges the moment in which a hold is renewed.
+      - alert: DlcLongHold
+        expr: max by (job, queue) (max_over_time(dlc_queue_state{state="holding"}[1m])) == 1
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.queue }} has been holding for 10 minutes'
+          runbook: docs/runbook.md#dlclonghold
+
+      - alert: DlcPausedLong
+        expr: max by (job, queue) (dlc_queue_state{state="paused"}) == 1
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.queue }} has been paused for an hour'
+          runbook: docs/runbook.md#dlcpausedlong
+
+      # The counter sees our own, even while a replay shrinks the heap. The gauge sees those
+      # collected from other consumers, and the age sees the first of them, which starts a series.
+      - alert: DlcNewDeadLetters
+        expr: |
+          sum by (job, queue) (increase(dlc_messages_total{outcome="dead_lettered"}[10m])) > 0
+          or
+          max by (job, queue) (dlc_dead_letters) > min by (job, queue) (min_over_time(dlc_dead_letters[10m]))
+          or
+          max by (job, queue) (dlc_dead_letters > 0 and dlc_oldest_dead_letter_age_seconds < 600)
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ or $labels.queue "An unknown queue" }} has new dead letters'
+          runbook: docs/runbook.md#dlcnewdeadletters
+
+      - alert: DlcOldDeadLetter
+        expr: max by (job, queue) (dlc_oldest_dead_letter_age_seconds) > 86400
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ or $labels.queue "An unknown queue" }} has a dead letter that is over a day old'
+          runbook: docs/runbook.md#dlcolddeadletter
+
+      - alert: DlcBacklogGrowing
+        expr: |
+          max by (job, queue) (dlc_queue_messages{place="ready"}) > 1000
+          and
+          max by (job, queue) (dlc_queue_messages{place="ready"})
+            > max by (job, queue) (dlc_queue_messages{place="ready"} offset 5m)
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.queue }} has a growing backlog'
+          runbook: docs/runbook.md#dlcbackloggrowing
+
+      - alert: DlcSlowDelivery
+        expr: |
+          histogram_quantile(
+            0.95, sum by (job, queue, le) (rate(dlc_delivery_duration_seconds_bucket[5m]))
+          ) > 2.5
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Over 5% of the calls to the target of {{ $labels.queue }} take more than 2.5 s'
+          runbook: docs/runbook.md#dlcslowdelivery

@@ -1,0 +1,46 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'yaml';
+import { ROOT } from '../support/service';
+import { Stage } from '../support/stage';
+
+const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
+const rules: { alert: string; expr: string; annotations: Record<string, string> }[] = parse(
+  read('deploy/alerts.yml'),
+).groups.flatMap((group: any) => group.rules);
+
+let stage: Stage;
+
+beforeAll(async () => (stage = await Stage.create()));
+afterAll(() => stage.close());
+
+test('every metric and label that the rules select is served', async () => {
+  const service = await stage.start();
+  await stage.expectNextSaleStored();
+  await service.drained();
+  const series: string[] = (await service.get('/metrics')).split('\n');
+
+  const selectors = rules.flatMap(({ expr }) => [...expr.matchAll(/\b(dlc_\w+)(?:\{(.*?)\})?/g)]);
+  const unserved = selectors.filter(
+    ([, name, labels = '']) =>
+      !series.some(
+        (line) =>
+          line.startsWith(`${name}{`) && labels.split(/, */).every((label) => line.includes(label)),
+      ),
+  );
+
+  expect(selectors.length).toBeGreaterThan(0);
+  expect(unserved.map(([selector]) => selector)).toEqual([]);
+});
+
+test('every alert has a summary, a section of the runbook and a test', () => {
+  for (const { alert, annotations } of rules) {
+    expect(annotations).toEqual({
+      summary: expect.any(String),
+      runbook: `docs/runbook.md#${alert.toLowerCase()}`,
+    });
+    expect(read('docs/runbook.md')).toContain(`\n### ${alert}\n`);
+    expect(read('docs/monitoring.md')).toContain(`\`${alert}\``);
+    expect(read('deploy/alerts.test.yml')).toContain(`alertname: ${alert}`);
+  }
+});
