@@ -38,9 +38,8 @@ it.each([
     await service.deadLetters(1);
 
     // golevelup brings an old amqplib, whose confirms can be wrong.
-    const loaded =
-      "require(require.resolve('amqplib/package.json', { paths: ['node_modules/dead-letter-channel'] })).version";
-    expect(await run('node', ['-p', loaded])).toMatch(/^2\./);
+    const query = await run('npm', ['query', '#dead-letter-channel > #amqplib']);
+    expect(JSON.parse(query)).toMatchObject([{ version: expect.stringMatching(/^2\./) }]);
     expect(
       (await run('npm', ['ls', '--all', '--parseable', '@nestjs/core'])).trim().split('\n'),
     ).toHaveLength(1);
