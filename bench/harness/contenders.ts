@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, type Service } from '../../test/support/service';
 import type { Arena } from './arena';
+import { untilReached } from './progress';
 
 /** Starts something to measure, in a process of its own that ends with the arena. */
 export type Contender = (arena: Arena) => Service;
@@ -9,6 +10,14 @@ export type Contender = (arena: Arena) => Service;
 /** `node dist/main.js serve`, with this as its `dlc.yaml`. */
 export function product(config: object = {}): Contender {
   return (arena) => launch(arena, config);
+}
+
+/** The product, once it is healthy, for a clock that must not include its start-up. */
+export async function readyProduct(arena: Arena) {
+  const service = await product()(arena).listening();
+  const isHealthy = async () => (await service.call('GET', '/health')).status === 200;
+  await untilReached(service, 1, async () => Number(await isHealthy()));
+  return service;
 }
 
 /** A program in `bench/peers`. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { ConfirmChannel } from 'amqplib';
+import type { ConfirmChannel, MessagePropertyHeaders } from 'amqplib';
 import { sale } from '../../test/support/stage';
 
 const UNCONFIRMED_COUNT = 2000;
@@ -10,11 +10,17 @@ export function validSale(index: number) {
   return sale(`item-${index}`, `${index % 1000}.10`);
 }
 
-export function publish(channel: ConfirmChannel, queue: string, body: string) {
+export function publish(
+  channel: ConfirmChannel,
+  queue: string,
+  body: string,
+  headers?: MessagePropertyHeaders,
+) {
   channel.sendToQueue(queue, Buffer.from(body), {
     persistent: true,
     contentType: 'application/json',
     messageId: randomUUID(),
+    headers,
   });
 }
 
@@ -24,11 +30,12 @@ export async function publishBacklog(
   queue: string,
   count: number,
   bodyOf: (index: number) => string,
+  headersOf?: (index: number) => MessagePropertyHeaders,
 ) {
   let bytes = 0;
   for (let index = 0; index < count; index++) {
     const body = bodyOf(index);
-    publish(channel, queue, body);
+    publish(channel, queue, body, headersOf?.(index));
     bytes += body.length;
     if ((index + 1) % UNCONFIRMED_COUNT === 0 || bytes > UNCONFIRMED_BYTES) {
       await channel.waitForConfirms();

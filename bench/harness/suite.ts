@@ -4,6 +4,8 @@ import type { Arena } from './arena';
 /** One row of a table. It throws if a message was lost or stored twice. */
 export interface Case {
   label: string;
+  /** In milliseconds, where the usual limit is too short. */
+  timeout?: number;
   run(arena: Arena, scale: number): Promise<Figures>;
 }
 
@@ -22,6 +24,8 @@ export interface Suite {
   title: string;
   /** Left out of the default run. */
   onlyByName?: boolean;
+  /** The columns of each table, where one table would be too wide. */
+  tables?: Metric[][];
   cases: Case[];
   targets: Target[];
 }
@@ -31,6 +35,23 @@ export function rateAtLeast(limit: number, label: string, of: Case, against: Cas
     label,
     unit: '×',
     judge: (median) => ({ value: median(of, 'rate') / median(against, 'rate'), must: '≥', limit }),
+  };
+}
+
+/** "The same" allows a tenth, for the moment at which the garbage collector happens to run. */
+export const SAME_MEMORY = 1.1;
+
+export function growthAtMost(
+  limit: number,
+  label: string,
+  metric: Metric,
+  of: Case,
+  against: Case,
+): Target {
+  return {
+    label,
+    unit: '×',
+    judge: (median) => ({ value: median(of, metric) / median(against, metric), must: '≤', limit }),
   };
 }
 

@@ -42,7 +42,7 @@ export async function measureDrain(
 }
 
 /** The clock starts at the first commit, so the rows of that commit do not count. */
-async function commitRate(arena: Arena, table: string, existing: number) {
+export async function commitRate(arena: Arena, table = 'sales', existing = 0) {
   const { rate } = await arena.row<{ rate: number | null }>(`
     WITH commits AS (
       SELECT pg_xact_commit_timestamp(xmin) AS at FROM ${table} WHERE id > ${existing}

@@ -1,5 +1,5 @@
 import type { Size } from '../harness/options';
-import { formatNumber, HEADINGS, METRICS } from './metrics';
+import { formatNumber, HEADINGS, type Metric } from './metrics';
 import type { Spread } from './statistics';
 import type { Summary } from './summary';
 
@@ -10,12 +10,8 @@ export function machineSection(machine: Record<string, string>, { scale, rounds 
   return `### Setup\n\n${table(['What', 'Value'], rows)}`;
 }
 
-export function suiteSection({ title, cases, targets }: Summary) {
-  const metrics = METRICS.filter((metric) => cases.some((each) => each[metric]));
-  const figures = table(
-    ['Case', ...metrics.map((metric) => HEADINGS[metric])],
-    cases.map((each) => [each.label, ...metrics.map((metric) => formatSpread(each[metric]))]),
-  );
+export function suiteSection({ title, tables, cases, targets }: Summary) {
+  const figures = tables.map((columns) => figuresTable(columns, cases));
   const verdicts = table(
     ['Target', 'Needs', 'Measured', 'Verdict'],
     targets.map(({ label, unit, value, must, limit, verdict }) => [
@@ -25,7 +21,17 @@ export function suiteSection({ title, cases, targets }: Summary) {
       verdict,
     ]),
   );
-  return [`### ${title}\n`, figures, ...(targets.length > 0 ? [verdicts] : [])].join('\n');
+  return [`### ${title}\n`, ...figures, ...(targets.length > 0 ? [verdicts] : [])].join('\n');
+}
+
+function figuresTable(columns: Metric[], cases: Summary['cases']) {
+  const metrics = columns.filter((metric) => cases.some((each) => each[metric]));
+  return table(
+    ['Case', ...metrics.map((metric) => HEADINGS[metric])],
+    cases
+      .filter((each) => metrics.some((metric) => each[metric]))
+      .map((each) => [each.label, ...metrics.map((metric) => formatSpread(each[metric]))]),
+  );
 }
 
 function formatSpread(spread: Spread | undefined) {

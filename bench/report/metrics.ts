@@ -5,6 +5,19 @@ export const HEADINGS = {
   p50: 'p50 (ms)',
   p99: 'p99 (ms)',
   peakRss: 'Peak RSS (MB)',
+  firstPage: 'First page (ms)',
+  deepPage: 'Deep page (ms)',
+  causes: 'Causes (ms)',
+  idSearch: 'Search for an id (ms)',
+  wordSearch: 'Search for a rare word (ms)',
+  fruitlessSearch: 'Search with no hit (ms)',
+  exportRate: 'Exported/s',
+  exportRss: 'Export RSS (MB)',
+  dryRun: 'Dry run (ms)',
+  examined: 'Bodies examined',
+  jobCreation: 'Creating the job (ms)',
+  replayRate: 'Resolved/s',
+  replayRss: 'Replay RSS (MB)',
 };
 
 export type Metric = keyof typeof HEADINGS;

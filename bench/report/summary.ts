@@ -5,11 +5,15 @@ import { spreadOf, type Spread } from './statistics';
 export type Summary = ReturnType<typeof summarise>;
 
 /** Plain data, for both the tables and the JSON file. Targets are judged on medians. */
-export function summarise({ name, title, targets }: Suite, samples: Map<Case, Figures[]>) {
+export function summarise(
+  { name, title, tables = [METRICS], targets }: Suite,
+  samples: Map<Case, Figures[]>,
+) {
   const median: Median = (of, metric) => spreadsOf(samples.get(of) ?? [])[metric]?.median ?? NaN;
   return {
     name,
     title,
+    tables,
     cases: [...samples].map(([{ label }, rounds]) => ({ label, ...spreadsOf(rounds), rounds })),
     targets: targets.map((target) => verdictOn(target, median)),
   };

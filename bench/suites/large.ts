@@ -2,7 +2,14 @@ import { randomBytes } from 'node:crypto';
 import { sale, SALES } from '../../test/support/stage';
 import { product } from '../harness/contenders';
 import { scaled } from '../harness/messages';
-import { memoryInBudget, rateAtLeast, type Case, type Suite, type Target } from '../harness/suite';
+import {
+  growthAtMost,
+  memoryInBudget,
+  rateAtLeast,
+  SAME_MEMORY,
+  type Case,
+  type Suite,
+} from '../harness/suite';
 import { BACKLOG, measureDrain } from '../measures/drain';
 import { measureForwarding } from '../measures/forwarding';
 import { draining } from './drain';
@@ -47,17 +54,9 @@ const hugeForwarded: Case = {
   run: (arena, scale) => measureForwarding(arena, httpTarget, hugeMessages(scale)),
 };
 
-/** "The same" allows a tenth, for the moment at which the garbage collector happens to run. */
-function sameMemory(of: Case): Target {
-  return {
-    label: `${of.label}: peak RSS against the baseline`,
-    unit: '×',
-    judge: (median) => ({
-      value: median(of, 'peakRss') / median(baseline, 'peakRss'),
-      must: '≤',
-      limit: 1.1,
-    }),
-  };
+function sameMemory(of: Case) {
+  const label = `${of.label}: peak RSS against the baseline`;
+  return growthAtMost(SAME_MEMORY, label, 'peakRss', of, baseline);
 }
 
 const grown = [longBacklog, fullTable];
