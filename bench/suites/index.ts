@@ -1,4 +1,5 @@
 import type { Suite } from '../harness/suite';
+import { deadLetters } from './dead-letters';
 import { drain } from './drain';
 import { http } from './http';
 import { large } from './large';
@@ -7,4 +8,4 @@ import { targets } from './targets';
 import { tuning } from './tuning';
 
 /** In the order in which they run. */
-export const SUITES: Suite[] = [drain, latency, targets, http, large, tuning];
+export const SUITES: Suite[] = [drain, latency, targets, http, large, deadLetters, tuning];

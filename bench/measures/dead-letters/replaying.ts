@@ -1,0 +1,51 @@
+import type { DryRun, Job } from '../../../src/jobs/api';
+import type { Service } from '../../../test/support/service';
+import { SALES } from '../../../test/support/stage';
+import type { Arena } from '../../harness/arena';
+import { peakRss, readyProduct } from '../../harness/contenders';
+import { untilReached } from '../../harness/progress';
+import { timed } from '../../harness/timed';
+import { stopAndVerifyAcked, verifyCounts, verifySales } from '../../harness/verify';
+import type { Figures } from '../../report/metrics';
+
+const PATCH = [{ op: 'replace', path: '/sale/price', value: '9.99' }];
+
+export async function measureDryRun(service: Service, count: number): Promise<Figures> {
+  const [{ total, examined, valid }, dryRun] = await timed(() =>
+    requestReplay<DryRun>(service, { dryRun: true, patch: PATCH }),
+  );
+  verifyCounts(count, { 'dead letters in the dry run': total });
+  verifyCounts(examined, { 'valid bodies': valid ?? 0 });
+  return { dryRun, examined };
+}
+
+/** In a new process, so that the peak of its memory is the replay's. */
+export async function measureReplay(arena: Arena, count: number): Promise<Figures> {
+  const service = await readyProduct(arena);
+  await arena.rows('CHECKPOINT');
+
+  const requestedAt = Date.now();
+  const [{ id }, jobCreation] = await timed(() => requestReplay<Job>(service));
+  const job = () => service.get(`/api/jobs/${id}`) as Promise<Job>;
+  await untilReached(service, count, async () => (await job()).succeeded);
+  await untilReached(service, 1, async () => Number((await job()).state === 'done'));
+  const replayRss = peakRss(service);
+
+  const { total, processed, sent, succeeded, failed, skipped, pending } = await job();
+  verifyCounts(count, { total, processed, sent, succeeded });
+  verifyCounts(0, { failed, skipped, pending });
+  await stopAndVerifyAcked(service, await arena.stage.channel(), SALES);
+  await verifySales(arena, 'sales', count);
+  const { resolved, lastAt } = await arena.row<{ resolved: number; lastAt: Date }>(`
+    SELECT count(*)::int AS resolved, max(pg_xact_commit_timestamp(xmin)) AS "lastAt"
+    FROM dlc.dead_letters WHERE status = 'resolved'`);
+  verifyCounts(count, { 'resolved dead letters': resolved });
+  return { jobCreation, replayRate: (count / (lastAt.getTime() - requestedAt)) * 1000, replayRss };
+}
+
+async function requestReplay<Answer>(service: Service, options: object = {}) {
+  const answer = await service.post('/api/jobs', { action: 'replay', filter: {}, ...options });
+  if (answer.status !== 200)
+    throw new Error(`The job was answered with ${answer.status}: ${answer.bytes.toString()}`);
+  return answer.body as Answer;
+}
