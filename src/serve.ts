@@ -1,5 +1,6 @@
 import 'reflect-metadata';
 import type { AddressInfo } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import { Logger } from '@nestjs/common';
 import { createApp } from './app.module';
 import { banner } from './banner';
@@ -17,6 +18,8 @@ const CLOSING_TIME = 2 * SECOND;
 
 /** Runs the service until SIGTERM or SIGINT, and then ends the process. */
 export async function serve(env: NodeJS.ProcessEnv): Promise<never> {
+  // On a large machine, V8 lets the heap grow to four times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=30');
   const { environment, config } = readSetup(env);
   Logger.overrideLogger(new PinoLogger(environment.DLC_LOG_LEVEL));
 

@@ -56,6 +56,11 @@ export class Intake {
     return this.acks.count;
   }
 
+  /** Whether it is the messages in hand that keep more from coming. */
+  get isFull(): boolean {
+    return this.overBudget || (!this.adjusting && this.unacked >= this.prefetch);
+  }
+
   async start(): Promise<void> {
     await this.adjust();
     this.closed.throwIfAborted();

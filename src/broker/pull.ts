@@ -28,11 +28,7 @@ export async function pull(
       : [];
   if (!first) return [];
 
-  const ready = got
-    ? got.fields.messageCount
-    : max > 1
-      ? (await channel.checkQueue(queue)).messageCount
-      : 0;
+  const { messageCount: ready } = got ? got.fields : await channel.checkQueue(queue);
   const size = first.content.length;
   const count = Math.min(max - 1, ready, Math.floor(maxBytes / (size + 1)) - 1);
   return count > 0

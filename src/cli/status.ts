@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ConsumerStatus } from '../delivery/consumer';
+import type { QueueStatus } from '../delivery/status';
 import type { QueueDepths } from '../health/depths';
 import type { Page } from '../http/page';
 import type { Job } from '../jobs/api';
@@ -88,6 +88,6 @@ function serverState({ status, message, alarm }: ServerHealth): string {
   return alarm ? `up, with an ALARM: ${alarm}` : 'up';
 }
 
-function whyOf({ reason = '', since }: ConsumerStatus): string {
+function whyOf({ reason = '', since }: QueueStatus): string {
   return since ? `${reason} (began ${ago(since)})` : reason;
 }

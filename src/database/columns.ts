@@ -13,3 +13,12 @@ export function joinBodies(bodies: Buffer[]): [bytes: Buffer, starts: number[], 
   const starts = sizes.map((size) => (next += size) - size);
   return [Buffer.concat(bodies), starts, sizes];
 }
+
+/**
+ * `unnest` over array parameters, numbered from `first`. Their length is kept from the planner, which
+ * then looks each row up by its key. Shown it, the planner scans any table that looked small when it
+ * was last analysed, and a table that fills in a minute always does.
+ */
+export function unnestForLookup(first: number, ...types: string[]): string {
+  return `unnest(${types.map((type, index) => `(SELECT $${first + index}::${type}[])`).join(', ')})`;
+}

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Attempt } from '../broker/journey';
 import { Keyring } from '../content/keyring';
+import { unnestForLookup } from '../database/columns';
 import { Database } from '../database/database';
 import { iso, Parameters } from '../database/parameters';
 import { pageOf } from '../http/page';
@@ -54,7 +55,8 @@ export class DeadLetterStore {
             SELECT number, ${iso('started_at')} AS at, destination, body IS NOT NULL AS edited,
                    message_id AS "messageId", outcome, attempts
             FROM dlc.replays WHERE dead_letter_id = letter.id AND letter.replays > 0) replay) AS later
-       FROM dlc.dead_letters letter JOIN dlc.originals USING (id) WHERE id = ANY ($1)`,
+       FROM ${unnestForLookup(1, 'bigint')} AS wanted(id)
+       JOIN dlc.dead_letters letter USING (id) JOIN dlc.originals USING (id)`,
       [ids],
     );
     return rows.map(({ first, later, properties: { headers = {}, ...properties }, ...item }) => ({

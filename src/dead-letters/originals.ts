@@ -1,5 +1,6 @@
 import { usableId } from '../broker/message';
 import { fromPlain, type Properties } from '../broker/properties';
+import { unnestForLookup } from '../database/columns';
 import type { Sql } from '../database/database';
 import { Parameters } from '../database/parameters';
 import type { Status } from './api';
@@ -37,7 +38,7 @@ export async function loadOriginals(
        SELECT id, key, queue, status, replays, error, message_id AS "messageId", origin, properties, body, position::int,
               sum(octet_length(body) + pg_column_size(properties)) OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before,
               lead(id) OVER (ORDER BY position) IS NULL AS "isLast"
-       FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted(id, position)
+       FROM ${unnestForLookup(1, 'bigint')} WITH ORDINALITY AS wanted(id, position)
        JOIN dlc.dead_letters USING (id) JOIN dlc.originals USING (id)
      ) loaded WHERE coalesce(before, 0) < $2 ORDER BY position`,
     [ids, MAX_BYTES_LOADED],
@@ -60,10 +61,11 @@ export async function* walkOriginals(sql: Sql, selection: Selection): AsyncGener
   let after: [failedAt: Date | string, id: string] = ['-infinity', '0'];
   for (;;) {
     const parameters = new Parameters();
+    // With its limit hidden, the planner walks the index and does not sort all that is left.
     const rows: { id: string; failedAt: Date }[] = await sql.query(
       `SELECT id, failed_at AS "failedAt" FROM dlc.dead_letters letter
        WHERE ${selection(parameters)} AND (failed_at, id) > (${after.map((value) => parameters.add(value)).join()})
-       ORDER BY failed_at, id LIMIT ${WALK_STEP}`,
+       ORDER BY failed_at, id LIMIT (SELECT ${WALK_STEP})`,
       parameters.values,
     );
     for (const ids = rows.map(({ id }) => id); ids.length > 0;) {

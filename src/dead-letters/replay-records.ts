@@ -1,4 +1,4 @@
-import { columnsOf, joinBodies } from '../database/columns';
+import { columnsOf, joinBodies, unnestForLookup } from '../database/columns';
 import type { Sql } from '../database/database';
 import { loadOriginal, type Original } from './originals';
 
@@ -24,13 +24,13 @@ export async function markReplays(
 ): Promise<Replay[]> {
   const marked = await sql.query<{ id: string }>(
     `WITH wanted AS (
-       SELECT * FROM unnest(
-         $4::int[], $5::int[], $6::bigint[], $7::int[], $8::text[], $9::text[], $10::boolean[], $11::boolean[]
-       ) AS input(start, size, id, number, destination, message_id, is_edited, is_watched)
+       SELECT * FROM ${unnestForLookup(4, 'int', 'int', 'bigint', 'int', 'text', 'text', 'boolean', 'boolean')}
+         AS input(start, size, id, number, destination, message_id, is_edited, is_watched)
      ), marked AS (
        UPDATE dlc.dead_letters letter
        SET status = 'replayed', replays = wanted.number, changed_at = now(), note = NULL
-       FROM wanted WHERE letter.id = wanted.id AND status = 'open' AND replays = wanted.number - 1
+       -- IS TRUE keeps the planner off the index of all open ones.
+       FROM wanted WHERE letter.id = wanted.id AND (status = 'open') IS TRUE AND replays = wanted.number - 1
        RETURNING wanted.*
      )
      INSERT INTO dlc.replays (dead_letter_id, number, resend_at, job_id, destination, message_id, is_watched, body)
@@ -60,9 +60,9 @@ export async function markReplays(
 export async function recordConfirmed(sql: Sql, replays: Replay[]): Promise<void> {
   await sql.query(
     `UPDATE dlc.replays SET resend_at = NULL WHERE ctid = ANY (ARRAY(
-       SELECT replays.ctid FROM dlc.replays JOIN unnest($1::bigint[], $2::int[]) AS sent(dead_letter_id, number)
+       SELECT replays.ctid FROM dlc.replays JOIN ${unnestForLookup(1, 'bigint', 'int')} AS sent(dead_letter_id, number)
          USING (dead_letter_id, number)
-       WHERE resend_at IS NOT NULL FOR NO KEY UPDATE OF replays SKIP LOCKED))`,
+       WHERE (resend_at IS NOT NULL) IS TRUE FOR NO KEY UPDATE OF replays SKIP LOCKED))`,
     columnsOf(
       replays,
       ({ original }) => original.id,

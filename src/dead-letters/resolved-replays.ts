@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { ReplayMark } from '../broker/journey';
 import { Coalescer } from '../concurrency/coalescer';
-import { columnsOf } from '../database/columns';
+import { columnsOf, unnestForLookup } from '../database/columns';
 import { Database, type Sql } from '../database/database';
 import type { ReplayOutcomes } from '../delivery/replay-outcomes';
 
@@ -28,7 +28,8 @@ export class ResolvedReplays implements ReplayOutcomes {
     await sql.query(
       `WITH succeeded AS (
          UPDATE dlc.replays SET outcome = 'resolved', resend_at = NULL
-         FROM unnest($1::uuid[], $2::int[]) AS mark(key, number) JOIN dlc.dead_letters letter USING (key)
+         FROM ${unnestForLookup(1, 'uuid', 'int')} AS mark(key, number)
+         JOIN dlc.dead_letters letter USING (key)
          WHERE dead_letter_id = letter.id AND replays.number = mark.number
            AND outcome IS DISTINCT FROM 'resolved'
          RETURNING dead_letter_id

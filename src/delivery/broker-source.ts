@@ -66,6 +66,7 @@ export class BrokerSource implements Source {
   }
 
   async ready(): Promise<number> {
+    if (!this.intake.isFull) return 0;
     return (await this.parts.broker.topology.inspect(this.plan.name))?.ready ?? 0;
   }
 

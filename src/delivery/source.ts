@@ -22,7 +22,7 @@ export interface Source {
   /** Resolves when all that was settled has got through. */
   flush(): Promise<void>;
   close(reason?: unknown): Promise<void>;
-  /** How many more are waiting. */
+  /** How many are kept waiting for lack of room in hand. */
   ready(): Promise<number>;
 
   ack(taken: Taken): void;

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { isSealed, Keyring } from '../content/keyring';
-import { columnsOf } from '../database/columns';
+import { columnsOf, unnestForLookup } from '../database/columns';
 import { Database, type Sql } from '../database/database';
 import { loadOriginals } from '../dead-letters/originals';
 import type { Replay } from '../dead-letters/replay-records';
@@ -72,8 +72,8 @@ export class Slices {
       if (!(await takeFromChunk(sql, id, chunk, ids.length))) return 0;
       const changed = await sql.query(
         `UPDATE dlc.dead_letters letter SET status = $4, note = $5, job_id = $6, changed_at = now()
-         FROM unnest($1::bigint[], $2::int[]) AS chosen(id, replays)
-         WHERE letter.id = chosen.id AND letter.replays = chosen.replays AND status = $3 RETURNING 1`,
+         FROM ${unnestForLookup(1, 'bigint', 'int')} AS chosen(id, replays)
+         WHERE letter.id = chosen.id AND letter.replays = chosen.replays AND (status = $3) IS TRUE RETURNING 1`,
         [ids, chunk.replays.slice(0, ids.length), order.filter.status, status, note, jobId],
       );
       await countSlice(sql, id, {

@@ -1,7 +1,7 @@
 import { deadLetterKeyOf } from '../broker/fate';
 import type { ReplayMark } from '../broker/journey';
 import type { Message } from '../broker/message';
-import { columnsOf } from '../database/columns';
+import { columnsOf, unnestForLookup } from '../database/columns';
 import type { Sql } from '../database/database';
 import { promote } from './groups';
 import { envelopeOf, readEnvelope } from './rows';
@@ -12,9 +12,8 @@ export interface Claim {
   lock: string | null;
 }
 
-const CLAIMS = 'unnest($2::bigint[], $3::uuid[]) AS claim(id, lock)';
-/** The list of ids keeps the planner on the primary key, however large or small the table looks. */
-const IS_HELD = `queue = $1 AND parked.id = ANY ($2) AND parked.id = claim.id
+const CLAIMS = `${unnestForLookup(2, 'bigint', 'uuid')} AS claim(id, lock)`;
+const IS_HELD = `queue = $1 AND parked.id = claim.id
   AND (claim.lock IS NULL OR parked.lock = claim.lock AND due_at > now())`;
 
 function parametersOf(queue: string, claims: Claim[]): unknown[] {
@@ -82,7 +81,7 @@ export async function returnParked(sql: Sql, queue: string, returns: Return[]): 
     `UPDATE dlc.parked
      SET state = CASE WHEN claim.dead_key IS NULL THEN 'waiting' ELSE 'dead' END, lock = NULL,
          due_at = now() + wait * interval '1 ms', envelope = claim.envelope, dead_key = claim.dead_key, dead_at = claim.dead_at
-     FROM unnest($2::bigint[], $3::uuid[], $4::int[], $5::text[], $6::uuid[], $7::timestamptz[])
+     FROM ${unnestForLookup(2, 'bigint', 'uuid', 'int', 'text', 'uuid', 'timestamptz')}
        AS claim(id, lock, wait, envelope, dead_key, dead_at)
      WHERE ${IS_HELD}`,
     [

@@ -5,7 +5,7 @@ import type { Channel, Message as Raw } from 'amqplib';
 import { Broker } from '../broker/broker';
 import { afterAttempt, EXPIRED, groupOf, isExpired, setDeadline } from '../broker/fate';
 import { readMessage, type Message } from '../broker/message';
-import { toPlain, type Headers } from '../broker/properties';
+import { splitProperties, toPlain, type Headers } from '../broker/properties';
 import { pull } from '../broker/pull';
 import { pause } from '../concurrency/time';
 import { SECOND } from '../config/duration';
@@ -170,7 +170,7 @@ function ackAll(channel: Channel, raws: Raw[]): void {
 }
 
 function viewOf(message: Message, body: Buffer, lock: string): Received {
-  const { contentType, contentEncoding, headers = {} } = message.properties;
+  const { contentType, contentEncoding } = message.properties;
   const encoding = isUtf8(body) ? 'utf8' : 'base64';
   return {
     id: message.id,
@@ -179,7 +179,7 @@ function viewOf(message: Message, body: Buffer, lock: string): Received {
     contentType,
     contentEncoding,
     groupId: groupOf(message) || undefined,
-    headers: toPlain(headers) as Headers,
+    headers: toPlain(splitProperties(message.properties).carried.headers) as Headers,
     lock,
     deliveries: message.journey.attempts.length + 1,
   };

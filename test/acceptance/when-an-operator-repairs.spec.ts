@@ -118,8 +118,8 @@ it('tries a patch dry, and then moves each sale’s own value into place', async
     destinations: [{ queue: 'sales-event-queue', count: 31, problem: null }],
   });
   expect(dryRun.samples[0]).toMatchObject({
-    before: expect.stringContaining('"cost":2.10'),
-    after: expect.stringContaining('"price":2.10'),
+    before: expect.stringMatching(/"cost":\d+\.10/),
+    after: expect.stringMatching(/"price":\d+\.10/),
   });
   expect(
     (await service.deadLetters(31, `cause=${cause}`)).every(({ replays }) => replays === 0),

@@ -38,7 +38,7 @@ it('outlasts the consumer timeout and 25 reconnects with no attempt spent', asyn
   );
   for (let cuts = 0; cuts < 25; cuts++) {
     await service.depthsBecome({ state: 'holding', unacked: 20 });
-    const reconnected = proxy.connections + 3;
+    const reconnected = proxy.connections + 4;
     proxy.cut();
     await eventually(() => expect(proxy.connections).toBeGreaterThanOrEqual(reconnected));
   }

@@ -139,6 +139,47 @@ export class Service {
     });
   }
 
+  /** Makes a queue or an exchange, which must be accepted. */
+  async put(path: string, settings: object = {}) {
+    const answer = await this.call('PUT', `/api/${path}`, { body: settings });
+    expect(answer).toMatchObject({ status: 200 });
+    return answer.body;
+  }
+
+  /** A string stands for a message with that body and id. */
+  async send(queue: string, ...sent: (string | object)[]) {
+    const messages = sent.map((message) =>
+      typeof message === 'string' ? { body: message, id: message } : message,
+    );
+    expect(await this.post(`/api/queues/${queue}/messages`, { messages })).toMatchObject({
+      status: 200,
+    });
+  }
+
+  async receive(queue: string, request: object = {}): Promise<any[]> {
+    const answer = await this.post(`/api/queues/${queue}/receive`, {
+      max: 100,
+      wait: '20s',
+      ...request,
+    });
+    expect(answer).toMatchObject({ status: 200 });
+    return answer.body.messages;
+  }
+
+  async settle(
+    verb: 'ack' | 'nack' | 'extend',
+    queue: string,
+    messages: any[],
+    request: object = {},
+  ) {
+    return (
+      await this.post(`/api/queues/${queue}/${verb}`, {
+        locks: messages.map(({ lock }) => lock),
+        ...request,
+      })
+    ).status;
+  }
+
   dlc(...args: string[]) {
     return runDlc(args, { env: { DLC_URL: this.url, DLC_TOKEN: this.token } });
   }

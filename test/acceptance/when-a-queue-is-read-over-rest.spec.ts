@@ -1,0 +1,291 @@
+import { request } from 'undici';
+import { eventually } from '../support/eventually';
+import type { Service } from '../support/service';
+import { range, Stage } from '../support/stage';
+
+const config = {
+  sales: false,
+  queues: { reminders: { ttl: '300ms', deadLetterQueue: 'due' }, due: {} },
+  exchanges: { fixed: { queues: ['due'] } },
+};
+const bodies = (messages: any[]) => messages.map(({ body }) => body);
+
+let stage: Stage;
+let service: Service;
+let other: Service;
+
+beforeAll(async () => {
+  stage = await Stage.create();
+  [service, other] = await Promise.all([stage.start(config), stage.start(config)]);
+});
+afterAll(() => stage.close());
+
+describe('a standard queue', () => {
+  it('is a quorum queue that REST and AMQP clients share, for any kind of body', async () => {
+    await service.put('queues/shared');
+    const binary = { body: '/wA=', encoding: 'base64', id: 'binary' };
+    await other.send(
+      'shared',
+      'for amqp',
+      { body: 'a,b\r\n1,é', contentType: 'text/csv', headers: { tenant: 'a' } },
+      binary,
+    );
+    await stage.publish('from amqp', {}, 'shared');
+
+    expect((await stage.take('shared')).content.toString()).toBe('for amqp');
+    const messages = await service.receive('shared');
+    expect(messages).toMatchObject([
+      { body: 'a,b\r\n1,é', contentType: 'text/csv', deliveries: 1 },
+      binary,
+      { body: 'from amqp' },
+    ]);
+    expect(messages[0].headers).toEqual({ tenant: 'a' });
+    expect(await service.get('/api/queues/shared/stats')).toMatchObject({
+      inQueue: 0,
+      inFlight: 3,
+    });
+    expect(await other.settle('ack', 'shared', messages)).toBe(200);
+    expect((await stage.manage('GET', `queues/${stage.name}/shared`)).type).toBe('quorum');
+    await eventually(async () => {
+      const { totals, series, inFlight } = await service.get('/api/queues/shared/stats?range=1d');
+      expect([totals, series.length, inFlight]).toMatchObject([
+        { sent: 4, received: 3, acked: 3, bytes: 28 },
+        96,
+        0,
+      ]);
+    });
+  });
+
+  it('takes 10 MB, and no more', async () => {
+    await service.put('queues/large');
+    const body = 'x'.repeat(10 * 1024 * 1024);
+    expect(
+      (await service.post('/api/queues/large/messages', { messages: [{ body: `${body}x` }] }))
+        .status,
+    ).toBe(413);
+    await service.send('large', { body });
+    expect((await service.receive('large'))[0].body === body).toBe(true);
+  });
+
+  it('answers a long poll when a message comes, and gives none to a caller that hung up', async () => {
+    await service.put('queues/polled');
+    const consumers = (count: number) =>
+      eventually(async () =>
+        expect((await (await stage.channel()).checkQueue('polled')).consumerCount).toBe(count),
+      );
+    const caller = new AbortController();
+    const gone = request(`${service.url}/api/queues/polled/receive`, {
+      method: 'POST',
+      body: '{"wait":"20s"}',
+      signal: caller.signal,
+    });
+    await consumers(1);
+    caller.abort();
+    await expect(gone).rejects.toThrow();
+    await consumers(0);
+
+    const polling = service.receive('polled');
+    await consumers(1);
+    await other.send('polled', 'late');
+    expect(await polling).toMatchObject([{ body: 'late', deliveries: 1 }]);
+  });
+
+  it('brings back what is nacked or not acked, refuses stale locks, and gives up after maxDeliveries', async () => {
+    await service.put('queues/stubborn', { maxDeliveries: 3, ackTimeout: '300ms' });
+    await service.send('stubborn', 'stubborn');
+    const first = await service.receive('stubborn');
+    const second = await other.receive('stubborn', { ackTimeout: '1m' });
+    expect(
+      await service.post('/api/queues/stubborn/ack', { locks: [first[0].lock, 'x'] }),
+    ).toMatchObject({ status: 409, body: { stale: [first[0].lock, 'x'] } });
+    expect(await service.settle('nack', 'stubborn', second)).toBe(200);
+
+    const third = await service.receive('stubborn', { wait: 0 });
+    expect([first, second, third].flat().map(({ deliveries }) => deliveries)).toEqual([1, 2, 3]);
+    const { id, attempts } = await service.deadLetterOf('stubborn');
+    expect(attempts).toBe(3);
+
+    await service.post(`/api/dead-letters/${id}/replay`);
+    const replayed = await service.receive('stubborn', { ackTimeout: '1m' });
+    expect(replayed).toMatchObject([{ id: 'stubborn', deliveries: 1 }]);
+    await service.settle('ack', 'stubborn', replayed);
+    await service.deadLetterOf('stubborn', 'resolved');
+  });
+
+  it('keeps an extended lock past its timeout and past the TTL', async () => {
+    await service.put('queues/extended', { ttl: '1s', ackTimeout: '1s' });
+    await service.send('extended', 'kept', 'let go');
+    const [kept] = await service.receive('extended');
+    expect(await other.settle('extend', 'extended', [kept], { ackTimeout: '12h' })).toBe(200);
+
+    expect((await service.deadLetterOf('let go')).cause).toMatch(/^expired-/);
+    expect(await service.settle('ack', 'extended', [kept])).toBe(200);
+    await service.deadLetters(1, 'queue=extended');
+  });
+
+  it("makes a dead letter of an AMQP consumer's reject, and of its endless returns", async () => {
+    await service.put('queues/amqp', { maxDeliveries: 3 });
+    await service.send('amqp', 'rejected', 'returned');
+    const channel = await stage.channel();
+    const seen: string[] = [];
+    await channel.consume('amqp', (message) => {
+      seen.push(message!.content.toString());
+      channel.reject(message!, seen.at(-1) === 'returned');
+    });
+
+    expect((await service.deadLetterOf('rejected')).cause).toMatch(/^rejected-/);
+    expect((await service.deadLetterOf('returned')).cause).toMatch(/^exhausted-/);
+    expect(seen).toHaveLength(4);
+  });
+});
+
+describe('a delay', () => {
+  it('never ends early or waits behind a longer one, and can be listed and cancelled', async () => {
+    await service.put('queues/delayed', { delay: '14d' });
+    const sentAt = Date.now();
+    await service.send(
+      'delayed',
+      'long',
+      { body: 'short', delay: 500 },
+      { body: 'none', delay: 0 },
+    );
+
+    expect(bodies(await service.receive('delayed', { max: 1 }))).toEqual(['none']);
+    expect(bodies(await service.receive('delayed'))).toEqual(['short']);
+    expect(Date.now() - sentAt).toBeGreaterThanOrEqual(500);
+    const { items } = await service.get('/api/queues/delayed/delayed');
+    expect(items).toMatchObject([{ messageId: 'long' }]);
+    for (const status of [200, 404])
+      expect(
+        (await service.call('DELETE', `/api/queues/delayed/delayed/${items[0].id}`)).status,
+      ).toBe(status);
+    expect((await service.get('/api/queues/delayed')).delayed).toBe(0);
+  });
+});
+
+describe('a time to live', () => {
+  it('moves a message that nobody reads to the dead message queue, unless its publisher opted out', async () => {
+    await stage.publish(
+      'ineligible',
+      { headers: { 'x-dead-letter-eligible': false } },
+      'reminders',
+    );
+    await stage.publish('from amqp', {}, 'reminders');
+    await service.send('reminders', 'from rest', { body: 'while delayed', delay: '1h' });
+
+    await service.depthsBecome({ ready: 3 }, 'due');
+    const messages = await service.receive('due');
+    expect(bodies(messages).sort()).toEqual(['from amqp', 'from rest', 'while delayed']);
+    expect(messages[0].headers).toEqual({
+      'x-moved-from': 'reminders',
+      'x-moved-because': 'expired',
+    });
+    await service.settle('ack', 'due', messages);
+    await service.deadLetters(0, 'queue=reminders');
+    await eventually(async () =>
+      expect((await service.get('/api/queues/reminders/stats')).totals).toMatchObject({
+        dropped: 1,
+        deadLettered: 3,
+      }),
+    );
+  });
+
+  it('of one message holds behind a longer one', async () => {
+    await service.put('queues/mixed');
+    await service.send('mixed', 'lasting', { body: 'brief', id: 'brief', ttl: 1 });
+    await service.depthsBecome({ ready: 2 }, 'mixed');
+
+    expect(bodies(await service.receive('mixed'))).toEqual(['lasting']);
+    expect((await service.deadLetterOf('brief')).cause).toMatch(/^expired-/);
+  });
+});
+
+describe('an exchange', () => {
+  it("copies to each queue with that queue's delay, from REST and AMQP, until it is unbound", async () => {
+    await Promise.all([service.put('queues/now'), service.put('queues/later', { delay: '1h' })]);
+    await service.put('exchanges/news', { queues: ['now', 'later'] });
+    expect(
+      (await other.post('/api/exchanges/news/messages', { messages: [{ body: 'hello' }] })).status,
+    ).toBe(200);
+    await service.depthsBecome({ ready: 0, delayed: 1 }, 'later');
+
+    await service.put('exchanges/news', { queues: ['now'] });
+    const channel = await stage.channel();
+    for (const exchange of ['news', 'fixed']) channel.publish(exchange, '', Buffer.from('amqp'));
+    await channel.waitForConfirms();
+    expect(bodies(await service.receive('now'))).toEqual(['hello', 'amqp']);
+    expect([await stage.ready('later'), await stage.ready('due')]).toEqual([0, 1]);
+  });
+});
+
+describe('a change', () => {
+  beforeAll(async () => {
+    await service.put('queues/ordered', { fifo: true });
+    await service.put('queues/b');
+    await service.put('queues/a', { deadLetterQueue: 'b', ttl: '1h' });
+    await service.put('exchanges/empty');
+    await (await stage.channel()).assertQueue('theirs');
+  });
+
+  it.each<[string, string, object | undefined, number, RegExp]>([
+    ['PUT', 'queues/c', { deadLetterQueue: 'nowhere' }, 422, /no queue "nowhere"/],
+    ['PUT', 'queues/b', { deadLetterQueue: 'a' }, 422, /cycle/],
+    ['PUT', 'queues/a', { deadLetterQueue: 'b', ttl: '2h' }, 409, /^ttl: the broker cannot change/],
+    ['PUT', 'queues/b', { fifo: true }, 409, /^fifo: /],
+    ['PUT', 'queues/c', { encrypted: true }, 422, /DLC_ENCRYPTION_KEYS/],
+    [
+      'PUT',
+      'queues/c',
+      { target: { http: { url: 'http://127.0.0.1/' } } },
+      400,
+      /^target: unknown key/,
+    ],
+    ['PUT', 'queues/c', { delay: '15d' }, 400, /^delay: .*14d/],
+    ['PUT', 'queues/due', {}, 409, /config file/],
+    ['PUT', 'queues/theirs', {}, 409, /other arguments/],
+    ['PUT', 'queues/b.dead-letters', {}, 400, /kept for the service/],
+    ['PUT', 'exchanges/x', { queues: ['ordered'] }, 422, /FIFO/],
+    ['POST', 'exchanges/empty/messages', { messages: [{ body: '' }] }, 409, /no queues/],
+    ['DELETE', 'queues/b', undefined, 422, /queues\.a\.deadLetterQueue/],
+  ])('by %s %s with %j is refused', async (method, path, body, status, detail) => {
+    expect(await service.call(method, `/api/${path}`, { body })).toMatchObject({
+      status,
+      body: { detail: expect.stringMatching(detail) },
+    });
+  });
+
+  it('that destroys messages needs force, and a deleted queue stays deleted', async () => {
+    await service.put('queues/doomed');
+    await other.send('doomed', ...range(3).map(String), { body: 'delayed', delay: '1h' });
+    expect((await service.post('/api/queues/doomed/purge')).status).toBe(409);
+    expect((await service.post('/api/queues/doomed/purge', { force: true })).body).toEqual({
+      removed: 4,
+    });
+
+    await other.send('doomed', 'one more');
+    expect((await service.call('DELETE', '/api/queues/doomed')).status).toBe(409);
+    expect((await service.call('DELETE', '/api/queues/doomed?force=true')).body).toEqual({
+      removed: 1,
+    });
+    await eventually(async () => expect(await other.depths('doomed')).toBeUndefined());
+    for (const queue of ['doomed', 'doomed.dead-letters'])
+      await expect(stage.ready(queue)).rejects.toThrow('NOT_FOUND');
+  });
+});
+
+it('keeps queues, locks and delays when every instance is killed, and names a setting that cannot change', async () => {
+  await service.put('queues/lasting', { ackTimeout: '12h' });
+  await service.send('lasting', 'locked', { body: 'delayed', delay: '1s' });
+  const locked = await service.receive('lasting');
+  await Promise.all([service.stop('SIGKILL'), other.stop('SIGKILL')]);
+
+  service = await stage
+    .launch({ ...config, queues: { ...config.queues, due: { ttl: '1h' } } })
+    .listening();
+  expect(await service.settle('ack', 'lasting', locked)).toBe(200);
+  expect(bodies(await service.receive('lasting'))).toEqual(['delayed']);
+  await service.depthsBecome(
+    { state: 'disconnected', reason: expect.stringMatching(/^ttl: /), ready: 1 },
+    'due',
+  );
+});
