@@ -22,19 +22,14 @@ export const EXPIRED = 'expired: its time to live ran out';
 /** A copy with one more failed attempt and, given a reason, with the verdict that it is dead. */
 export function afterAttempt(
   message: Message,
-  failure: Omit<Attempt, 'at'>,
+  { error, sealedError }: Omit<Attempt, 'at'>,
   reason?: DeadLetterReason,
 ): Message {
-  const { passedOver, attempts, ...journey } = message.journey;
+  const { journey } = message;
   const at = new Date().toISOString();
-  return {
-    ...message,
-    journey: {
-      ...journey,
-      attempts: [...attempts, { at, ...failure }],
-      verdict: reason && { reason, at },
-    },
-  };
+  const attempts = [...journey.attempts, { at, error, sealedError }];
+  const changes = { attempts, verdict: reason && { reason, at }, passedOver: undefined };
+  return { ...message, journey: Object.assign({}, journey, changes) };
 }
 
 export type Fate = 'dead-letter' | 'move' | 'drop';

@@ -5,7 +5,16 @@ import type { Content } from '../content/encoding';
 import { storableText } from '../policy/failure';
 import { journeySchema, type Journey } from './journey';
 import type { Address } from './layout';
-import { fromPlain, splitProperties, toPlain, type Headers, type Properties } from './properties';
+import {
+  carriedHeaders,
+  carriedProperties,
+  fromPlain,
+  toPlain,
+  withheldProperties,
+  withoutOwnHeaders,
+  type Headers,
+  type Properties,
+} from './properties';
 import { NotPublishedError, type Outgoing, type Publisher } from './publisher';
 
 /** A message as its producer sent it, however many copies it has been through. */
@@ -33,7 +42,6 @@ const NOTE = 'x-dlc';
 const NOTE_IN_BODY = 'x-dlc-note-bytes';
 /** Stands in for the note of a message that has no journey yet. */
 const SENT = 'x-dlc-sent';
-const OWN_HEADER = /^x-dlc(-|$)/;
 
 const text = z.string().optional();
 const noteSchema = z.object({
@@ -65,7 +73,7 @@ export function readMessage(raw: Raw, queue: string, isDeadLetterQueue = false):
 
   if (properties.headers?.[SENT] !== undefined) {
     message.isNew = false;
-    message.properties = { ...properties, headers: withoutOwnHeaders(properties.headers) };
+    properties.headers = withoutOwnHeaders(properties.headers);
     return message;
   }
 
@@ -73,19 +81,16 @@ export function readMessage(raw: Raw, queue: string, isDeadLetterQueue = false):
   // A service that forwards headers hands us the journey of some other queue.
   if (!note || !(isDeadLetterQueue || note.journey.queue === queue)) return message;
 
-  const { carried } = splitProperties(properties);
   const withheld = fromPlain(note.withheld) as Properties;
   // If the broker dead-lettered it, the broker's headers tell why. Otherwise they are about a wait.
-  const headers: unknown =
-    isDeadLetterQueue && !note.journey.verdict ? properties.headers : carried.headers;
-  message.body = raw.content.subarray(note.bytesInBody);
+  const pick = isDeadLetterQueue && !note.journey.verdict ? withoutOwnHeaders : carriedHeaders;
+  const headers = { ...withheld.headers, ...pick(properties.headers) };
   message.isNew = false;
+  message.body = raw.content.subarray(note.bytesInBody);
   message.journey = note.journey;
-  message.properties = {
-    ...(carried as Properties),
-    ...withheld,
-    headers: { ...withheld.headers, ...withoutOwnHeaders(headers as Headers) },
-  };
+  message.properties = Object.assign(carriedProperties(properties, undefined, headers), withheld, {
+    headers,
+  });
   return message;
 }
 
@@ -103,15 +108,12 @@ function readNote(
   const json = bytesInBody ? body.toString('utf8', 0, bytesInBody) : headers[NOTE];
   if (typeof json !== 'string') return undefined;
   try {
-    return { ...noteSchema.parse(JSON.parse(json)), bytesInBody };
+    const { journey, withheld } = noteSchema.parse(JSON.parse(json));
+    return { journey, withheld, bytesInBody };
   } catch {
     // Anyone can write a header. One that we did not write is the producer's own business.
     return undefined;
   }
-}
-
-function withoutOwnHeaders(headers: Headers): Headers {
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => !OWN_HEADER.test(name)));
 }
 
 /** What is needed to publish a copy. With no `id`, the copy has none. */
@@ -123,29 +125,18 @@ export type Copyable = Pick<Message, 'body' | 'properties' | 'journey'> & {
 export function firstCopy(message: Copyable): Outgoing {
   const { id, body, properties, journey } = message;
   if (journey.expiresAt ?? journey.notBefore) return plainCopy(message);
-  const { carried } = splitProperties(properties);
-  return {
-    body,
-    options: {
-      ...carried,
-      messageId: id,
-      headers: { ...withoutOwnHeaders(carried.headers as Headers), [SENT]: true },
-    },
-  };
+  const headers = carriedHeaders(properties.headers);
+  headers[SENT] = true;
+  return { body, options: carriedProperties(properties, id, headers) };
 }
 
 /** The same bytes and properties, with the journey in a header. */
 export function plainCopy({ id, body, properties, journey }: Copyable): Outgoing {
-  const { carried, withheld } = splitProperties(properties);
-  const headers = {
-    ...withoutOwnHeaders(carried.headers as Headers),
-    ...summaryHeaders(journey),
-    [NOTE]: JSON.stringify({ journey, withheld: toPlain(withheld) }),
-  };
-  return {
-    body,
-    options: { ...carried, messageId: id, headers, expiration: expirationOf(journey) },
-  };
+  const headers = Object.assign(carriedHeaders(properties.headers), summaryHeaders(journey));
+  headers[NOTE] = JSON.stringify({ journey, withheld: toPlain(withheldProperties(properties)) });
+  const options: Outgoing['options'] = carriedProperties(properties, id, headers);
+  options.expiration = expirationOf(journey);
+  return { body, options };
 }
 
 /** The broker accepts larger headers than we can send, so these travel in the body. */

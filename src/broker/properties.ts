@@ -1,5 +1,3 @@
-import type { Options } from 'amqplib';
-
 export type Headers = Record<string, unknown>;
 
 /** A message's AMQP properties. */
@@ -22,25 +20,72 @@ export interface Properties {
 /** The broker writes these, or acts on them: on a copy they would send it elsewhere or drop it. */
 const BROKER_HEADER = /^(B?CC|x-death|x-(first|last)-death-\w+|x-(delivery|acquired)-count)$/;
 
-/** Splits properties into what a copy may carry and what must only be kept on record. */
-export function splitProperties(properties: Properties): {
-  carried: Options.Publish;
-  withheld: Properties;
-} {
-  const { userId, expiration, deliveryMode, messageId, headers = {}, ...rest } = properties;
-  const entries = Object.entries(headers);
-  const carried = entries.filter(([name]) => !BROKER_HEADER.test(name));
-  const withheld = entries.filter(([name]) => BROKER_HEADER.test(name));
+/** These are ours. A producer's own, or another queue's, must not be taken for them. */
+const OWN_HEADER = /^x-dlc(-|$)/;
+
+// Fields are named one by one below: a flood of dead letters goes through here, and spreading an
+// object that amqplib has decoded takes ten times as long.
+
+/** The properties that a copy may carry, with the given headers. */
+export function carriedProperties(
+  from: Properties,
+  messageId: string | undefined,
+  headers: Headers,
+): Properties {
+  const { contentType, contentEncoding, priority, correlationId, replyTo, timestamp, type, appId } =
+    from;
   return {
-    carried: { ...rest, headers: Object.fromEntries(carried) },
-    withheld: {
-      userId,
-      expiration,
-      deliveryMode,
-      messageId,
-      headers: Object.fromEntries(withheld),
-    },
+    contentType,
+    contentEncoding,
+    headers,
+    priority,
+    correlationId,
+    replyTo,
+    messageId,
+    timestamp,
+    type,
+    appId,
   };
+}
+
+/** The properties that are only kept on record. */
+export function withheldProperties({
+  userId,
+  expiration,
+  deliveryMode,
+  messageId,
+  headers,
+}: Properties): Properties {
+  return {
+    userId,
+    expiration,
+    deliveryMode,
+    messageId,
+    headers: pickHeaders(headers, (name) => BROKER_HEADER.test(name)),
+  };
+}
+
+export function carriedHeaders(headers: Headers | undefined): Headers {
+  return pickHeaders(headers, (name) => !BROKER_HEADER.test(name) && !OWN_HEADER.test(name));
+}
+
+export function withoutOwnHeaders(headers: Headers | undefined): Headers {
+  return pickHeaders(headers, (name) => !OWN_HEADER.test(name));
+}
+
+export function pickHeaders(
+  headers: Headers | undefined,
+  isWanted: (name: string) => boolean,
+): Headers {
+  const picked: Headers = {};
+  for (const name in headers) if (isWanted(name)) setField(picked, name, headers[name]);
+  return picked;
+}
+
+/** A header may be named `__proto__`. */
+function setField(target: Headers, name: string, value: unknown): void {
+  if (name !== '__proto__') target[name] = value;
+  else Object.defineProperty(target, name, { value, enumerable: true });
 }
 
 const MAX_HEADER_DEPTH = 64;
@@ -62,7 +107,11 @@ export function fromPlain(value: unknown, depth = 0): unknown {
 }
 
 function mapValues(container: object, map: (value: unknown) => unknown): unknown {
-  return Array.isArray(container)
-    ? container.map(map)
-    : Object.fromEntries(Object.entries(container).map(([key, value]) => [key, map(value)]));
+  if (Array.isArray(container)) return container.map(map);
+  const mapped: Headers = {};
+  for (const name in container) {
+    const value = (container as Headers)[name];
+    if (value !== undefined) setField(mapped, name, map(value));
+  }
+  return mapped;
 }

@@ -82,8 +82,8 @@ class Outlet {
         else resolve();
       };
       try {
-        const durably = { ...options, persistent: true, mandatory: true };
-        this.channel.publish(exchange, routingKey, body, durably, onConfirm);
+        options.persistent = options.mandatory = true;
+        this.channel.publish(exchange, routingKey, body, options, onConfirm);
         this.unconfirmed.add(entry);
       } catch (error) {
         const { name, message } = error as Error;

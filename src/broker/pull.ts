@@ -21,11 +21,9 @@ export async function pull(
   { max, maxBytes, wait, cancelled }: PullRequest,
 ): Promise<Raw[]> {
   const got = await channel.get(queue);
-  const [first] = got
-    ? [got]
-    : wait > 0
-      ? await consume(channel, queue, 1, maxBytes, wait, cancelled)
-      : [];
+  if (!got && wait <= 0) return [];
+  const first: Raw | undefined =
+    got || (await consume(channel, queue, 1, maxBytes, wait, cancelled))[0];
   if (!first) return [];
 
   const { messageCount: ready } = got ? got.fields : await channel.checkQueue(queue);

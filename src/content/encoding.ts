@@ -34,6 +34,7 @@ const CHARSET_PARAMETER = /;\s*charset\s*=\s*"?([^";\s]+)/i;
  */
 export function encodingOf({ contentType, contentEncoding }: ContentLabels): Encoding {
   const encoding: Encoding = {};
+  if (!contentType && !contentEncoding) return encoding;
   for (const part of contentEncoding?.toLowerCase().split(/[:,]/) ?? []) {
     const name = part.trim();
     const compression = COMPRESSION.exec(name)?.[1] as Compression | undefined;

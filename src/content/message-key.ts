@@ -1,3 +1,4 @@
+const PLAIN = /^[\w.:-]*$/;
 const UNSAFE = /[^\x20-\x7e]+|%(?=[\dA-F]{2})|^ | $/g;
 
 /**
@@ -5,5 +6,6 @@ const UNSAFE = /[^\x20-\x7e]+|%(?=[\dA-F]{2})|^ | $/g;
  * is; the rest is percent-encoded, and so is what looks encoded already, so distinct ids differ.
  */
 export function messageKey(id: string): string {
+  if (PLAIN.test(id)) return id;
   return id.replace(UNSAFE, (run) => encodeURIComponent(Buffer.from(run).toString()));
 }

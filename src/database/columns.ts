@@ -22,3 +22,17 @@ export function joinBodies(bodies: Buffer[]): [bytes: Buffer, starts: number[], 
 export function unnestForLookup(first: number, ...types: string[]): string {
   return `unnest(${types.map((type, index) => `(SELECT $${first + index}::${type}[])`).join(', ')})`;
 }
+
+/**
+ * An array parameter as PostgreSQL's text for it, where JSON's spelling is the same. `pg` quotes one
+ * element at a time, which takes several times as long.
+ */
+export function encodeParameter(parameter: unknown): unknown {
+  if (
+    !Array.isArray(parameter) ||
+    parameter.some((item) => typeof item === 'object' && item !== null)
+  )
+    return parameter;
+  const json = JSON.stringify(parameter);
+  return /\\[^"\\]/.test(json) ? parameter : `{${json.slice(1, -1)}}`;
+}

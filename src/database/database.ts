@@ -6,6 +6,7 @@ import { SECOND } from '../config/duration';
 import { Trouble } from '../logging/trouble';
 import { describeError, sqlStateOf } from '../policy/classify';
 import { TargetDownError } from '../policy/errors';
+import { encodeParameter } from './columns';
 import { createDataSource, MigrationSource, type Tables } from './data-source';
 
 export interface Sql {
@@ -126,7 +127,7 @@ async function rowsOf<Row>(
   parameters?: unknown[],
 ): Promise<Row[]> {
   try {
-    return (await runner.query(text, parameters, true)).records as Row[];
+    return (await runner.query(text, parameters?.map(encodeParameter), true)).records as Row[];
   } catch (wrapped) {
     // TypeORM's wrapper carries the parameters, which must not travel towards a log.
     const error: unknown = wrapped instanceof QueryFailedError ? wrapped.driverError : wrapped;

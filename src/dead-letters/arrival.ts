@@ -72,7 +72,10 @@ interface Account {
 }
 
 function ownAccount({ journey }: Message): Account | undefined {
-  return journey.verdict && { ...journey, ...journey.verdict };
+  const { queue, exchange, routingKey, attempts, verdict } = journey;
+  return (
+    verdict && { queue, exchange, routingKey, attempts, reason: verdict.reason, at: verdict.at }
+  );
 }
 
 function foreignAccount({ properties, journey }: Message, collectedFrom: string): Account {

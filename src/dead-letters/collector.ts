@@ -2,7 +2,7 @@ import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
 import { fateOf } from '../broker/fate';
 import type { Message } from '../broker/message';
-import { splitProperties, type Properties } from '../broker/properties';
+import { carriedHeaders, carriedProperties } from '../broker/properties';
 import { Settings } from '../config/settings';
 import { Database } from '../database/database';
 import { allOrHold, type Batch, type Outcome } from '../delivery/batch';
@@ -80,7 +80,10 @@ export class Collector {
 
 /** A move starts afresh: no attempts, and the deadline and delay of its new queue. */
 function draftOf({ message: { id, body, properties }, queue, reason }: Arrival): Draft {
-  const carried = splitProperties(properties).carried as Properties;
-  const headers = { ...carried.headers, 'x-moved-from': queue, 'x-moved-because': reason };
-  return { id, body, properties: { ...carried, messageId: id, headers } };
+  const headers = {
+    ...carriedHeaders(properties.headers),
+    'x-moved-from': queue,
+    'x-moved-because': reason,
+  };
+  return { id, body, properties: carriedProperties(properties, id, headers) };
 }

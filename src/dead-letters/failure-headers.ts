@@ -1,4 +1,4 @@
-import type { Headers } from '../broker/properties';
+import { pickHeaders, type Headers } from '../broker/properties';
 import type { DeadLetterReason } from '../policy/failure';
 
 /** What the broker, or somebody else's consumer, wrote on a message as it gave up on it. */
@@ -108,8 +108,8 @@ const FAILURE_HEADER =
   /^(x-exception-|x-original-|MT-Reason$|MT-Fault-|NServiceBus\.(FailedQ$|ExceptionInfo\.|TimeOfFailure$)|rascal$)/;
 
 /** On a replay, they would be taken for the account of its next failure. */
-export function withoutFailureHeaders(headers: Headers): Headers {
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => !FAILURE_HEADER.test(name)));
+export function withoutFailureHeaders(headers: Headers | undefined): Headers {
+  return pickHeaders(headers, (name) => !FAILURE_HEADER.test(name));
 }
 
 function rejected(error: string | undefined, origin: Partial<ForeignFailure>): ForeignFailure {

@@ -110,7 +110,7 @@ function copyFor(
   return {
     id: messageId ?? original.messageId,
     body: sent,
-    properties: { ...properties, headers: withoutFailureHeaders(properties.headers ?? {}) },
+    properties: { ...properties, headers: withoutFailureHeaders(properties.headers) },
     journey: {
       queue: destination,
       exchange: origin.exchange ?? '',
@@ -122,9 +122,10 @@ function copyFor(
 }
 
 /** An edit is plain UTF-8, whatever the original was. */
-function relabelled({ contentEncoding, contentType, ...rest }: Properties): Properties {
+function relabelled(properties: Properties): Properties {
+  const { contentType, contentEncoding } = properties;
   return {
-    ...rest,
+    ...properties,
     contentType: contentType?.replace(/(;\s*charset\s*=\s*)[^;]*/i, '$1utf-8'),
     contentEncoding: /^utf-?8$/i.test(contentEncoding ?? '') ? contentEncoding : undefined,
   };

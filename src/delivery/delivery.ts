@@ -140,13 +140,10 @@ export class Delivery implements Schedulable {
     this.context.source.sendToTail(this.taken);
   }
 
-  private leaveAsDead(reason: DeadLetterReason, { error, sealedError }: Omit<Attempt, 'at'>): void {
+  private leaveAsDead(reason: DeadLetterReason, failure: Omit<Attempt, 'at'>): void {
     this.result = 'spent';
     this.context.tally.gaveUp++;
-    this.context.source.deadLetter(
-      this.taken,
-      afterAttempt(this.message, { error, sealedError }, reason),
-    );
+    this.context.source.deadLetter(this.taken, afterAttempt(this.message, failure, reason));
   }
 
   /** An error can quote the body, so it is as secret as the body is. */

@@ -56,7 +56,9 @@ export class Dispatcher {
   }
 
   private async run(turn: Turn<Delivery>): Promise<void> {
-    const messages = turn.items.flatMap((delivery) => delivery.open() ?? []);
+    const messages = turn.items
+      .map((delivery) => delivery.open())
+      .filter((message) => message !== undefined);
     const deliveries = turn.items.filter(({ result }) => result === undefined);
     let bypass: unknown;
     try {

@@ -36,10 +36,16 @@ export interface Cause {
   summary: string;
 }
 
+let last:
+  { queue: string | null; reason: DeadLetterReason; error: string; cause: Cause } | undefined;
+
 export function causeOf(queue: string | null, reason: DeadLetterReason, error: string): Cause {
+  // Dead letters come in floods of the same error.
+  if (last?.error === error && last.queue === queue && last.reason === reason) return last.cause;
   const summary = summarise(error);
   const digest = hash('sha256', JSON.stringify([queue, summary]));
-  return { id: `${reason}-${digest.slice(0, 10)}`, summary };
+  last = { queue, reason, error, cause: { id: `${reason}-${digest.slice(0, 10)}`, summary } };
+  return last.cause;
 }
 
 /** The error with its ids, numbers, times and quoted values blanked, and its status codes kept. */

@@ -1,6 +1,13 @@
 /** The message itself is at fault, so no retry can help. It becomes a dead letter at once. */
 export class BadMessageError extends Error {
-  override name = 'BadMessageError';
+  constructor(message?: string, options?: ErrorOptions) {
+    // Nobody reads its stack, and taking one costs more than storing a message does.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
+    super(message, options);
+    Error.stackTraceLimit = stackTraceLimit;
+    this.name = 'BadMessageError';
+  }
 }
 
 export const ID_REUSED = 'This id was already used for a message with other values';

@@ -39,5 +39,6 @@ export const MAX_ERROR_LENGTH = 2000;
 /** Bounded, and free of the two things that PostgreSQL's `text` cannot hold. */
 export function storableText(text: string, maxLength: number = MAX_ERROR_LENGTH): string {
   const cut = text.length > maxLength ? `${text.slice(0, maxLength - 1)}…` : text;
+  if (!/[\0\ud800-\udfff]/.test(cut)) return cut;
   return Buffer.from(cut.replaceAll('\0', '␀')).toString();
 }

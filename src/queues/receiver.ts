@@ -5,7 +5,7 @@ import type { Channel, Message as Raw } from 'amqplib';
 import { Broker } from '../broker/broker';
 import { afterAttempt, EXPIRED, groupOf, isExpired, setDeadline } from '../broker/fate';
 import { readMessage, type Message } from '../broker/message';
-import { splitProperties, toPlain, type Headers } from '../broker/properties';
+import { carriedHeaders, toPlain, type Headers } from '../broker/properties';
 import { pull } from '../broker/pull';
 import { pause } from '../concurrency/time';
 import { SECOND } from '../config/duration';
@@ -179,7 +179,7 @@ function viewOf(message: Message, body: Buffer, lock: string): Received {
     contentType,
     contentEncoding,
     groupId: groupOf(message) || undefined,
-    headers: toPlain(splitProperties(message.properties).carried.headers) as Headers,
+    headers: toPlain(carriedHeaders(message.properties.headers)) as Headers,
     lock,
     deliveries: message.journey.attempts.length + 1,
   };

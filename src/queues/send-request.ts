@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { PayloadTooLargeException } from '@nestjs/common';
 import { GROUP_HEADER } from '../broker/fate';
-import { splitProperties, type Headers } from '../broker/properties';
+import { carriedHeaders } from '../broker/properties';
 import { NotPublishedError } from '../broker/publisher';
 import { within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
@@ -44,8 +44,7 @@ function draftOf({
   }
   if (isSealed(body))
     throw new BadMessageError('body: it begins as an encrypted body does; send it decrypted');
-  const own =
-    sent.headers && (splitProperties({ headers: sent.headers }).carried.headers as Headers);
+  const own = sent.headers && carriedHeaders(sent.headers);
   const headers = groupId === undefined ? own : { ...own, [GROUP_HEADER]: groupId };
   return { id, body, delay, ttl, properties: { messageId: id, contentType, headers } };
 }
