@@ -30,7 +30,14 @@ export const journeySchema = z.object({
   /** `digest` is of the body, as headers can be forwarded onto some other message. */
   replay: z.object({ key: z.guid(), number: z.int32().positive(), digest: z.string() }).optional(),
   /** Set on the way to the dead-letter queue. */
-  verdict: z.object({ reason: z.enum(DEAD_LETTER_REASONS), at: time }).optional(),
+  verdict: z
+    .object({
+      reason: z.enum(DEAD_LETTER_REASONS),
+      at: time,
+      /** Set if a FIFO group waits for the dead letter with this key. */
+      key: z.guid().optional(),
+    })
+    .optional(),
 });
 
 export type Attempt = z.infer<typeof attemptSchema>;

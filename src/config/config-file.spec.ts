@@ -1,3 +1,5 @@
+import fc from 'fast-check';
+import { ConfigError } from './config-error';
 import { parseConfig } from './config-file';
 
 const parse = (text: string, env = {}) => parseConfig(text, 'dlc.yaml', env);
@@ -56,4 +58,36 @@ it.each([
   ['sales: true\nsales: false', 'dlc.yaml:2: Map keys must be unique'],
 ])('explains what is wrong with %j', (text, message) => {
   expect(() => parse(text)).toThrow(message);
+});
+
+it('answers any damage to a config with the config, or with an error that names the file', () => {
+  const sample = `${withHttp('headers: { A: b }')}\n  b: { ttl: 5s, retry: { multiplier: 2 }, target: { table: { name: t, columns: { a: "x[0].y" } } } }\n`;
+  const scraps = fc.constantFrom(
+    '',
+    ...': - [ ] { } &a *a <<: !!binary " ${ ${A} ? # | __proto__ .inf ~ 1e999 \t \n \r \0 \u00a0'.split(
+      ' ',
+    ),
+  );
+  const edits = fc.array(fc.tuple(fc.nat(sample.length), fc.nat(8), scraps), {
+    minLength: 1,
+    maxLength: 3,
+  });
+  fc.assert(
+    fc.property(edits, (changes) => {
+      try {
+        return (
+          'queues' in
+          parse(
+            changes.reduce(
+              (text, [at, cut, scrap]) => text.slice(0, at) + scrap + text.slice(at + cut),
+              sample,
+            ),
+          )
+        );
+      } catch (error) {
+        return error instanceof ConfigError && error.message.startsWith('dlc.yaml');
+      }
+    }),
+    { seed: 1, numRuns: 1500 },
+  );
 });

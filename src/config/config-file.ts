@@ -24,8 +24,13 @@ export function parseConfig(text: string, file: string, env: NodeJS.ProcessEnv):
   const lineCounter = new LineCounter();
   const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
 
-  // Pretty errors would quote the line, and the line may hold a token.
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  // Pretty errors and warnings would quote the line, and the line may hold a token.
+  const document = parseDocument(text, {
+    lineCounter,
+    prettyErrors: false,
+    logLevel: 'error',
+    merge: true,
+  });
   const [syntaxError] = document.errors;
   if (syntaxError) {
     const line = text.split('\n')[lineCounter.linePos(syntaxError.pos[0]).line - 1] ?? '';

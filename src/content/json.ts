@@ -1,8 +1,8 @@
-import { LosslessNumber, parse } from 'lossless-json';
+import { isNumber, LosslessNumber, parse } from 'lossless-json';
 import { ContentError, quote } from './content-error';
+import { outlineOf, type Outline } from './json-outline';
 
-export const MAX_JSON_DEPTH = 64;
-/** Before and after decompression. Parsed, JSON takes some tens of times its size. */
+/** Before and after decompression. */
 export const MAX_JSON_BYTES = 10 * 1024 * 1024;
 
 /** JSON whose numbers are still the digits that were sent. */
@@ -12,38 +12,95 @@ export interface JsonObject {
   [key: string]: Json;
 }
 
+/** A key that comes twice with different values is refused, since either could be the one meant. */
 export function parseJson(text: string): Json {
-  return parseWith(parse, text) as Json;
+  const outline = outlineOf(text);
+  const { value, members } = parseWithNumbers(
+    text,
+    outline,
+    (digits) => new LosslessNumber(digits),
+  );
+  if (members < outline.members) explaining(text, () => refuseDuplicateKeys(text));
+  return value as Json;
 }
 
 /** With the same limits and errors, where numbers may be JavaScript's own. */
-export function parseNativeJson(text: string): unknown {
-  return parseWith(JSON.parse, text);
+export function parseNativeJson(text: string, maxValues?: number): unknown {
+  outlineOf(text, maxValues);
+  return explaining(text, (): unknown => JSON.parse(text));
 }
 
 /** As `JSON.parse`, except that a whole number too large for a float is a bigint and not rounded. */
 export function parseJsonWithBigInts(text: string): unknown {
-  if (!/\d{16}/.test(text)) return parseNativeJson(text);
-  const parseNumber = (digits: string): number | bigint =>
+  const numberOf = (digits: string): number | bigint =>
     /^-?\d{16,1000}$/.test(digits) && !Number.isSafeInteger(Number(digits))
       ? BigInt(digits)
       : Number(digits);
-  return parseWith((json) => parse(json, null, { parseNumber }), text);
+  return parseWithNumbers(text, outlineOf(text), numberOf).value;
 }
 
-function parseWith(parser: (text: string) => unknown, text: string): unknown {
-  if (text.trim() === '') throw new ContentError('malformed', 'The body is empty');
-  if (nestsDeeperThan(MAX_JSON_DEPTH, text)) {
-    const problem = `The JSON nests deeper than the limit of ${MAX_JSON_DEPTH} levels`;
-    throw new ContentError('malformed', problem);
+/**
+ * The engine's parser does the work, with each number swapped for its index so that its digits are
+ * not lost. lossless-json's parser builds strings a character at a time: 400 MB for one of 10 MB.
+ */
+function parseWithNumbers(
+  text: string,
+  { numberBounds }: Outline,
+  numberOf: (digits: string) => unknown,
+): { value: unknown; members: number } {
+  const numbers: string[] = [];
+  let indexed = '';
+  let copied = 0;
+  for (let pair = 0; pair < numberBounds.length; pair += 2) {
+    const digits = text.slice(numberBounds[pair], numberBounds[pair + 1]);
+    // A malformed one stays, for the parser to refuse.
+    indexed +=
+      text.slice(copied, numberBounds[pair]) +
+      (isNumber(digits) ? String(numbers.push(digits) - 1) : digits);
+    copied = numberBounds[pair + 1] ?? copied;
   }
+
+  let members = 0;
+  const restore = (value: unknown): unknown => {
+    if (typeof value === 'number') return numberOf(numbers[value] ?? '');
+    if (typeof value !== 'object' || value === null) return value;
+    if (Array.isArray(value)) return value.map(restore);
+    const object = value as Record<string, unknown>;
+    for (const key in object) {
+      members++;
+      if (typeof object[key] !== 'string') object[key] = restore(object[key]);
+    }
+    return object;
+  };
   try {
-    return parser(text);
+    return { value: restore(JSON.parse(indexed + text.slice(copied))), members };
   } catch (error) {
+    // The error should give a position in the text as it was sent.
+    parseNativeJson(text);
+    throw error;
+  }
+}
+
+const MAX_LENGTH_WITH_DUPLICATES = 1024 * 1024;
+
+function refuseDuplicateKeys(text: string): void {
+  if (text.length > MAX_LENGTH_WITH_DUPLICATES) throw new Error('Duplicate key');
+  parse(text);
+}
+
+function explaining<Value>(text: string, work: () => Value): Value {
+  try {
+    return work();
+  } catch (error) {
+    if (text.trim() === '') throw new ContentError('malformed', 'The body is empty');
+    // Without the excerpt that the engine adds, which would make each body a cause of its own.
     const problem = text.includes('\0')
       ? 'it holds a NUL byte; if it is UTF-16, declare the charset in the content type'
-      : (error as Error).message.slice(0, 200);
-    throw new ContentError('malformed', `The body is not valid JSON: ${problem}`);
+      : (error as Error).message.replace(/(, (\.\.\.)?)?".* is not valid JSON$/s, '').slice(0, 200);
+    throw new ContentError(
+      'malformed',
+      `The body is not valid JSON: ${problem || 'Unexpected text'}`,
+    );
   }
 }
 
@@ -64,23 +121,6 @@ export function describeJson(value: Json): string {
   if (value === null || typeof value === 'boolean') return String(value);
   if (Array.isArray(value)) return 'an array';
   return isJsonNumber(value) ? 'a number' : 'an object';
-}
-
-/** Checked before parsing, since the parser recurses. */
-function nestsDeeperThan(limit: number, text: string): boolean {
-  if (text.length <= limit) return false;
-  let depth = 0;
-  let inString = false;
-  for (let index = 0; index < text.length; index++) {
-    const char = text[index];
-    if (inString) {
-      if (char === '\\') index++;
-      else if (char === '"') inString = false;
-    } else if (char === '"') inString = true;
-    else if (char === '}' || char === ']') depth--;
-    else if ((char === '{' || char === '[') && ++depth > limit) return true;
-  }
-  return false;
 }
 
 /** Compact, with every number as it was written. */

@@ -50,7 +50,10 @@ export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?
   const whereFrom = queue ?? JSON.stringify([collectedFrom, toPlain(message.properties.headers)]);
   return {
     reason: account.reason,
-    key: replay && journey.queue === queue ? replay.key : deadLetterKeyOf(whereFrom, message),
+    key:
+      replay && journey.queue === queue
+        ? replay.key
+        : (journey.verdict?.key ?? deadLetterKeyOf(whereFrom, message)),
     replay: journey.queue === queue ? replay?.number : undefined,
     queue,
     origin: { exchange: account.exchange, routingKey: account.routingKey, collectedFrom },

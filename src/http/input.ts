@@ -10,6 +10,9 @@ import { describeBody, describeQuery } from './describe';
 /** Room for a 10 MB message, escaped as JSON or in base64. */
 export const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
 
+/** Each can be a mistake, and each mistake is an object to build. */
+const MAX_REQUEST_VALUES = 100_000;
+
 /** What Fastify's and Express's requests have in common. */
 export interface Request {
   method: string;
@@ -42,7 +45,7 @@ export function validate<Output>(schema: z.ZodType<Output>, input: unknown): Out
 function jsonOf(request: Request): unknown {
   if (!Buffer.isBuffer(request.body)) return request.body ?? {};
   if (request.body.length === 0) return {};
-  return parseNativeJson(textOf(contentOf(request), MAX_REQUEST_BYTES));
+  return parseNativeJson(textOf(contentOf(request), MAX_REQUEST_BYTES), MAX_REQUEST_VALUES);
 }
 
 /** The one schema both checks the request and describes it in the OpenAPI document. */

@@ -75,8 +75,10 @@ export interface Return extends Claim {
 /** Puts messages back in their places, to wait. One that has a verdict is marked dead instead. */
 export async function returnParked(sql: Sql, queue: string, returns: Return[]): Promise<void> {
   if (returns.length === 0) return;
-  const deadKeyOf = (message: Message): string | undefined =>
-    message.journey.verdict && (message.journey.replay?.key ?? deadLetterKeyOf(queue, message));
+  for (const { message } of returns) {
+    const { verdict, replay } = message.journey;
+    if (verdict) verdict.key ??= replay?.key ?? deadLetterKeyOf(queue, message);
+  }
   await sql.query(
     `UPDATE dlc.parked
      SET state = CASE WHEN claim.dead_key IS NULL THEN 'waiting' ELSE 'dead' END, lock = NULL,
@@ -90,7 +92,7 @@ export async function returnParked(sql: Sql, queue: string, returns: Return[]): 
         returns,
         ({ wait }) => wait,
         ({ message }) => envelopeOf(message),
-        ({ message }) => deadKeyOf(message),
+        ({ message }) => message.journey.verdict?.key,
         ({ message }) => message.journey.verdict?.at,
       ),
     ],

@@ -11,6 +11,9 @@ const INTERRUPTED =
 const PG_CONNECTION_LOST =
   /^(Connection terminated|timeout exceeded when trying to connect|Client has encountered a connection error)/;
 
+/** Nor has amqplib one for these. */
+const AMQP_CHANNEL_LOST = /^(Channel (ended|clos)|Connection clos|Operation failed: \w+; 404)/;
+
 /** Bad data, a broken constraint, a value past a limit. */
 const SQL_BAD_ROW = /^(22|23|54)/;
 /** Down, full, read-only, or the wrong login or database. */
@@ -85,7 +88,10 @@ function recognise(error: ErrorLike): Failure | undefined {
   }
 
   const code = String(error.code);
-  if (UNREACHABLE.test(code) || PG_CONNECTION_LOST.test(error.message)) {
+  if (
+    UNREACHABLE.test(code) ||
+    [PG_CONNECTION_LOST, AMQP_CHANNEL_LOST].some((lost) => lost.test(error.message))
+  ) {
     return targetFailure(describeError(error), false);
   }
   if (INTERRUPTED.test(code) || error.name === 'TimeoutError') {
