@@ -39,7 +39,7 @@ export function Allow(role: Audience): MethodDecorator & ClassDecorator {
 export const Who = createParamDecorator((_: unknown, context) => callers.get(requestOf(context)));
 
 @Injectable()
-export class AccessGuard implements CanActivate {
+class AccessGuard implements CanActivate {
   /** Keyed by digest, so the time that a look-up takes says nothing about a token. */
   private readonly byDigest = new Map<string, Caller>();
 

@@ -3,7 +3,7 @@ import { DEAD_LETTER_REASONS } from '../policy/failure';
 
 const time = z.iso.datetime().refine((text) => text >= '1970');
 
-export const attemptSchema = z.object({
+const attemptSchema = z.object({
   at: time,
   error: z.string(),
   /** The whole error, if the message is encrypted. */

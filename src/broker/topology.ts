@@ -5,7 +5,7 @@ import type { Connection } from './connection';
 import { deadLetterQueue, type ErrorRoute, type QueueDeclaration } from './layout';
 
 export const ACCESS_REFUSED = 403;
-export const NOT_FOUND = 404;
+const NOT_FOUND = 404;
 export const EXCLUSIVE_TO_ANOTHER = 405;
 const OTHER_ARGUMENTS = 406;
 

@@ -11,7 +11,7 @@ export async function untilAborted(one: AbortSignal, other: AbortSignal): Promis
   if (!one.aborted) await once(one, 'abort', { signal: other }).catch(() => undefined);
 }
 
-export class TimeoutError extends Error {
+class TimeoutError extends Error {
   override name = 'TimeoutError';
 }
 

@@ -3,7 +3,7 @@ import type { Mistake } from './config-error';
 import { DAY, duration, HOUR, MINUTE, SECOND } from './duration';
 import { count, flag, fromText, queueName } from './values';
 
-export const MAX_DELAY = 14 * DAY;
+const MAX_DELAY = 14 * DAY;
 const MAX_WAIT = 14 * DAY;
 
 export const delay = duration(0, MAX_DELAY);

@@ -72,7 +72,7 @@ const queueSchema = queueSettingsSchema.extend({
   target: targetSchema.optional(),
 });
 
-export const ROLES = ['client', 'viewer', 'operator'] as const;
+const ROLES = ['client', 'viewer', 'operator'] as const;
 
 const tokensSchema = z
   .array(

@@ -12,7 +12,7 @@ export interface Tables {
 export const NO_TABLES: Tables = { entities: [], migrations: [] };
 
 const CONNECT_TIMEOUT = 3 * SECOND;
-export const STATEMENT_TIMEOUT = 8 * SECOND;
+const STATEMENT_TIMEOUT = 8 * SECOND;
 const IDLE_TIMEOUT = 5 * SECOND;
 /** Longer than any statement or idle spell, so a socket this silent has a frozen server behind it. */
 const SILENCE_TIMEOUT = 10 * SECOND;

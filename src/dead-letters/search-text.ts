@@ -4,7 +4,7 @@ import { isSealed } from '../content/keyring';
 import { textOf } from '../content/text';
 import { storableText } from '../policy/failure';
 
-export const MAX_SEARCHED_CHARACTERS = 1_000_000;
+const MAX_SEARCHED_CHARACTERS = 1_000_000;
 const MAX_WORDS = 2000;
 /** Stands for "more words than are indexed", and makes the body a candidate in every search. */
 export const MORE_WORDS = 0;

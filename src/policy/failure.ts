@@ -34,7 +34,7 @@ export interface TargetFailure {
   retryAfter?: number;
 }
 
-export const MAX_ERROR_LENGTH = 2000;
+const MAX_ERROR_LENGTH = 2000;
 
 /** Bounded, and free of the two things that PostgreSQL's `text` cannot hold. */
 export function storableText(text: string, maxLength: number = MAX_ERROR_LENGTH): string {

@@ -14,7 +14,7 @@ export interface HttpAnswer {
   retryAfter?: number;
 }
 
-export function outcomeOfStatus(status: number): StatusOutcome {
+function outcomeOfStatus(status: number): StatusOutcome {
   if (status >= 200 && status < 300) return 'ack';
   if (status < 400 || OUT.has(status)) return 'hold';
   return status < 500 ? 'dead-letter' : 'retry';

@@ -1,7 +1,7 @@
 import { quote } from '../content/content-error';
 import { BadMessageError } from '../policy/errors';
 
-export const MAX_PRICE_DIGITS = 60;
+const MAX_PRICE_DIGITS = 60;
 
 const CLEAN = /^(?:0|[1-9]\d*)(?:\.\d+)?$/;
 const DECIMAL = /^(\d*)(?:[.,](\d*))?(?:e([+-]?\d+))?$/i;

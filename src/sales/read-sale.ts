@@ -14,7 +14,7 @@ import { readPrice } from './price';
 
 /** Before and after decompression. */
 export const MAX_SALE_BYTES = 1024 * 1024;
-export const MAX_ITEM_NAME_LENGTH = 1000;
+const MAX_ITEM_NAME_LENGTH = 1000;
 
 export interface Sale {
   itemName: string;

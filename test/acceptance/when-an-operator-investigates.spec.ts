@@ -84,6 +84,14 @@ it.each([
   expect(await idsFound(query)).toEqual(ids);
 });
 
+it('selects parts of words for a job only when asked to', async () => {
+  expect((await service.get('/api/dead-letters?q=ef-12')).partial).toBe(true);
+  const totalOf = async (filter: object) => (await service.job({ filter, dryRun: true })).total;
+  expect([await totalOf({ q: 'ef-12' }), await totalOf({ q: 'ef-12', partial: true })]).toEqual([
+    0, 2,
+  ]);
+});
+
 it('finds by time, and refuses a time with no zone', async () => {
   await service.deadLetters(5, `since=${between}`);
   await service.deadLetters(30, `until=${between.replace('Z', '+00:00')}&queue=orders`);

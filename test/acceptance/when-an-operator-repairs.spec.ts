@@ -141,9 +141,18 @@ it('replays a sale whose id was reused under a new id', async () => {
   await stage.publish(sale('reused', '1'), { messageId: 'reused' });
   await stage.rows(1, 'reused');
   await stage.publish(sale('reused', '2'), { messageId: 'reused' });
-  await service.post(`/api/dead-letters/${(await service.deadLetterOf('reused')).id}/replay`, {
-    newId: true,
-  });
+  const { id } = await service.deadLetterOf('reused');
+  const validWith = async (newId: boolean) =>
+    (await service.job({ filter: { ids: [id] }, newId, dryRun: true })).valid;
+  expect([await validWith(false), await validWith(true)]).toEqual([0, 1]);
+  expect(
+    (
+      await service.post(`/api/dead-letters/${id}/replay`, {
+        destination: 'sales-dead-letter-queue',
+      })
+    ).status,
+  ).toBe(422);
+  await service.post(`/api/dead-letters/${id}/replay`, { newId: true });
 
   await service.deadLetterOf('reused', 'resolved');
   await stage.rows(2, 'reused');

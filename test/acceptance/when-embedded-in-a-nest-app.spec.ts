@@ -21,7 +21,7 @@ beforeAll(async () => {
 });
 afterAll(() => stage.close());
 
-it('delivers to handlers past the global guard, and rounds no id', async () => {
+it('delivers to handlers past the global guard and interceptor, and rounds no id', async () => {
   await stage.publish('{"n":9007199254740993}', { messageId: 'big' }, 'orders');
   await stage.publish(Buffer.from('caf\xe9;2', 'latin1'), {}, 'lines');
 
