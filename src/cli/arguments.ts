@@ -18,6 +18,16 @@ export function parseRate(text: string): number {
   throw new InvalidArgumentError('Expected messages a second, from 0.01 to 1000000.');
 }
 
+export function addHeader(
+  text: string,
+  headers: Record<string, string> = {},
+): Record<string, string> {
+  const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('Expected NAME=VALUE.');
+  if (Object.hasOwn(headers, name)) throw new InvalidArgumentError('That header is given twice.');
+  return { ...headers, [name]: value };
+}
+
 /** Keeps a second `--queue` from silently replacing the first. */
 export function once(text: string, earlier: string | undefined): string {
   if (earlier !== undefined) throw new InvalidArgumentError('It can be given only once.');

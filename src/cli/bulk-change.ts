@@ -56,6 +56,9 @@ export async function changeInBulk(
     warn(`Only ${number(run.total)} of the ${number(ids.length)} ids are ${status}. ${hint}`);
   }
 
+  if (run.total === 0 && options.search !== undefined && !options.partial)
+    warn('Only whole words were searched. --partial also matches parts of them');
+
   const report =
     run.total === 0
       ? `No ${status} dead letters match, so there is nothing to ${action}`

@@ -8,9 +8,11 @@ const LONG_SILENCE = 300_000;
 /** For calls that a working service answers at once. */
 export const SHORT_SILENCE = 10_000;
 
-type Query = Record<string, string | number | undefined>;
+type Query = Record<string, string | number | boolean | undefined>;
 
 interface Call {
+  /** By default GET, or POST if there is a body. */
+  method?: 'PUT' | 'DELETE';
   query?: Query;
   body?: object;
   /** How many milliseconds without a byte mean that the service is gone. */
@@ -21,6 +23,10 @@ interface Call {
 
 export function queuePath(queue: string): string {
   return `/api/queues/${encodeURIComponent(queue)}`;
+}
+
+export function exchangePath(exchange: string): string {
+  return `/api/exchanges/${encodeURIComponent(exchange)}`;
 }
 
 /** The REST API of a running service. On `node:http`, as loading undici would double start-up. */
@@ -47,11 +53,25 @@ export class Client {
     return this.parse(await this.bytes(path, { body })) as Answer;
   }
 
+  async put<Answer>(path: string, body: object): Promise<Answer> {
+    return this.parse(await this.bytes(path, { method: 'PUT', body })) as Answer;
+  }
+
+  async delete<Answer>(path: string, query?: Query): Promise<Answer> {
+    return this.parse(await this.bytes(path, { method: 'DELETE', query })) as Answer;
+  }
+
+  async has(path: string): Promise<boolean> {
+    const answer = await this.open(path, { accept: 404 });
+    await this.read(answer);
+    return answer.statusCode !== 404;
+  }
+
   async bytes(path: string, call: Call = {}): Promise<Buffer> {
     return this.read(await this.open(path, call));
   }
 
-  /** A POST if the call has a body. Reading the answer throws if it is cut short. */
+  /** Reading the answer throws if it is cut short. */
   async open(path: string, call: Call = {}): Promise<IncomingMessage> {
     if (!/^https?:/i.test(this.url) || !URL.canParse(this.url))
       throw new CliError('DLC_URL must be like http://127.0.0.1:8081', EXIT.usage);
@@ -66,7 +86,7 @@ export class Client {
 
   private async send(
     path: string,
-    { query = {}, body, silence = LONG_SILENCE }: Call,
+    { query = {}, body, method, silence = LONG_SILENCE }: Call,
   ): Promise<IncomingMessage> {
     const url = new URL(this.url + path);
     for (const [key, value] of Object.entries(query))
@@ -80,7 +100,12 @@ export class Client {
     };
     return new Promise((resolve, reject) => {
       // A connection of its own, as one kept through a long question may have been closed.
-      const options = { method: body ? 'POST' : 'GET', headers, timeout: silence, agent: false };
+      const options = {
+        method: method ?? (body ? 'POST' : 'GET'),
+        headers,
+        timeout: silence,
+        agent: false,
+      };
       const outgoing = request(url, options, resolve);
       outgoing
         .on('timeout', () => outgoing.destroy(new Error(`no answer in ${silence / 1000}s`)))

@@ -10,6 +10,7 @@ export interface FilterOptions {
   status?: Status;
   cause?: string;
   search?: string;
+  partial?: boolean;
   messageId?: string;
   correlationId?: string;
   since?: string;
@@ -18,7 +19,7 @@ export interface FilterOptions {
 }
 
 /** By the API's names. */
-export type FilterQuery = Record<string, string | undefined>;
+export type FilterQuery = Record<string, string | boolean | undefined>;
 
 export function statusOption(usual: Status): Option {
   return new Option('--status <status>', `${usual} unless given`).choices(STATUSES);
@@ -31,18 +32,32 @@ export function withFilter(command: Command, usual: Status = 'open'): Command {
     .option('--queue <name>', 'the queue that it failed on', once)
     .addOption(statusOption(usual))
     .option('--cause <id>', 'from dlc causes; or its first word, such as invalid', once)
-    .option('-q, --search <text>', 'text in the body, or a message or correlation id', once)
+    .option('-q, --search <text>', 'whole words of the body, or a message or correlation id', once)
+    .option('--partial', 'let --search match part of a word or id')
     .option('--message-id <id>', 'exactly this message id', once)
     .option('--correlation-id <id>', 'exactly this correlation id', once)
     .option('--since <time>', 'failed at or after: 15m, 2030-01-02, 2030-01-02T03:04Z', once)
-    .option('--until <time>', 'failed at or before', once)
+    .option('--until <time>', 'failed at or before; a date counts whole', once)
     .option('--job <id>', 'discarded by this job', parseId)
     .optionsGroup('Options:');
 }
 
 export function filterOf(ids: string[], options: FilterOptions): FilterQuery {
   const { queue, status, cause, search, messageId, correlationId, since, until, job } = options;
-  const filter = { queue, status, cause, q: search, messageId, correlationId, since, until, job };
+  const { partial } = options;
+  if (partial && search === undefined) throw new CliError('--partial needs --search', EXIT.usage);
+  const filter = {
+    queue,
+    status,
+    cause,
+    q: search,
+    partial,
+    messageId,
+    correlationId,
+    since,
+    until,
+    job,
+  };
   if (ids.length > 0 && narrows(filter))
     throw new CliError('Give ids or a filter, and not both', EXIT.usage);
   return filter;

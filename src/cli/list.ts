@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { DeadLetterItem } from '../dead-letters/api';
+import type { DeadLetterItem, DeadLetterPage } from '../dead-letters/api';
 import type { Page } from '../http/page';
 import type { Client } from './client';
 import { examples } from './examples';
@@ -7,6 +7,7 @@ import { filterOf, narrows, withFilter, type FilterOptions } from './filter';
 import { namedDeadLetters } from './named-dead-letters';
 import { printPage, withPaging, type PageOptions } from './paging';
 import type { Column } from './table';
+import { warn } from './terminal';
 import { ago, queueName } from './wording';
 
 const COLUMNS: Column<DeadLetterItem>[] = [
@@ -31,16 +32,20 @@ export function addList(program: Command, client: Client): void {
     .action(async (ids: string[], options: FilterOptions & PageOptions) => {
       const { status, limit, cursor, json } = options;
       const filter = filterOf(ids, options);
-      const page =
+      const page: DeadLetterPage =
         ids.length > 0
           ? await pageOfNamed(client, ids, options)
-          : await client.get<Page<DeadLetterItem>>('/api/dead-letters', {
+          : await client.get<DeadLetterPage>('/api/dead-letters', {
               query: { ...filter, limit, cursor },
             });
       const none = narrows(filter)
         ? `No ${status ?? 'open'} dead letters match. --status looks among the others`
         : `No ${status ?? 'open'} dead letters`;
       printPage(page, COLUMNS, { json, none });
+      if (page.partial && !options.partial && page.items.length > 0)
+        warn(
+          '\nNo whole word matches, so these match in part. To replay or discard them, add --partial',
+        );
     });
 }
 

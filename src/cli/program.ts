@@ -6,21 +6,26 @@ import { addCauses } from './causes';
 import { Client } from './client';
 import { addDiscardAndRestore } from './discard';
 import { examples } from './examples';
+import { addExchanges } from './exchanges';
 import { CliError, EXIT, EXIT_HELP } from './exit';
 import { addExport } from './export';
 import { addHeld } from './held';
 import { addJobs } from './jobs';
 import { addList } from './list';
 import { addPauseAndResume } from './pause';
+import { addQueues } from './queues/queues';
+import { addReceive } from './receive';
 import { addReplay } from './replay';
 import { addSend } from './send';
+import { addSettling } from './settle';
 import { addShow } from './show';
 import { addStatus } from './status';
 import { endQuietlyOnClosedPipe, print, printable, warn } from './terminal';
 
 const GROUPS = {
   'Look:': [addStatus, addCauses, addList, addShow, addExport, addAudit],
-  'Act:': [addReplay, addDiscardAndRestore, addJobs, addPauseAndResume, addHeld, addSend],
+  'Act:': [addReplay, addDiscardAndRestore, addJobs, addPauseAndResume, addHeld],
+  'Queues:': [addQueues, addExchanges, addSend, addReceive, addSettling],
 };
 
 const HELP = `

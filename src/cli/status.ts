@@ -13,14 +13,22 @@ import { fields, table, type Column } from './table';
 import { print, printJson, warn } from './terminal';
 import { ago, counted } from './wording';
 
-const COLUMNS: Column<QueueDepths & { name: string }>[] = [
+type Row = QueueDepths & { name: string };
+
+const COLUMNS: Column<Row>[] = [
   { head: 'QUEUE', cell: ({ name }) => name, mayCut: true },
   { head: 'STATE', cell: ({ state }) => state },
   { head: 'READY', cell: ({ ready }) => ready },
   { head: 'UNACKED', cell: ({ unacked }) => unacked },
   { head: 'RETRYING', cell: ({ retrying }) => retrying },
   { head: 'DEAD LETTERS', cell: ({ deadLetters }) => deadLetters },
-  { head: '', cell: whyOf },
+];
+
+/** Shown only where some queue has any. */
+const OCCASIONAL_COLUMNS: Column<Row>[] = [
+  { head: 'LOCKED', cell: ({ locked }) => locked },
+  { head: 'DELAYED', cell: ({ delayed }) => delayed },
+  { head: 'WAITING GROUPS', cell: ({ waitingGroups }) => waitingGroups },
 ];
 
 export function addStatus(program: Command, client: Client): void {
@@ -52,6 +60,7 @@ async function unfinishedJobs(client: Client): Promise<Job[] | null> {
 
 function report(address: string, { status, details }: Health, jobs: Job[]): string {
   const queues = Object.entries(details.queues.depths).map(([name, rest]) => ({ name, ...rest }));
+  const occasional = OCCASIONAL_COLUMNS.filter(({ cell }) => queues.some(cell));
   const collectors = Object.entries(details.queues.collectors).filter(
     ([, { state, ready }]) => state !== 'consuming' || ready,
   );
@@ -61,7 +70,7 @@ function report(address: string, { status, details }: Health, jobs: Job[]): stri
       ['RabbitMQ', serverState(details.broker)],
       ['PostgreSQL', serverState(details.database)],
     ]),
-    queues.length > 0 && table(queues, COLUMNS),
+    queues.length > 0 && table(queues, [...COLUMNS, ...occasional, { head: '', cell: whyOf }]),
     fields(
       collectors.map(([name, collector]) => {
         const { state, ready } = collector;
@@ -73,6 +82,10 @@ function report(address: string, { status, details }: Health, jobs: Job[]): stri
     fields([
       ['See why they failed:', queues.some(({ deadLetters }) => deadLetters) && 'dlc causes'],
       ['See what is held:', queues.some(({ state }) => state === 'holding') && 'dlc held'],
+      ...queues.map(({ name, waitingGroups }): [string, string | false] => [
+        'See which groups wait:',
+        Boolean(waitingGroups) && commandLine('queues groups', [name]),
+      ]),
       ...queues.map(({ name, state }): [string, string | false] => [
         'Deliver again:',
         state === 'paused' && commandLine('resume', [name]),

@@ -25,6 +25,13 @@ export function duration(seconds: number, units = 2): string {
   return parts.slice(0, units).join(' ') || '0s';
 }
 
+/** A setting in milliseconds, exactly and as an option takes it: 135000 is `135s`. */
+export function span(milliseconds: number): string {
+  const [unit, size] =
+    UNITS.find(([, size]) => milliseconds > 0 && milliseconds % (size * 1000) === 0) ?? [];
+  return size ? `${milliseconds / size / 1000}${unit}` : `${milliseconds}ms`;
+}
+
 export function ago(time: string): string {
   return `${duration((Date.now() - Date.parse(time)) / 1000, 1)} ago`;
 }

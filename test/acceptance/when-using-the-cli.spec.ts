@@ -247,6 +247,67 @@ test.each([`-it's $(echo run) "x"`, "two\nlines'; echo run"])(
   },
 );
 
+test('a search matches part of a word in a job only when it is asked to', async () => {
+  await refusedOrders('fragmentary', 1);
+
+  expect((await dlc(['list', '-q', 'fragment'])).stderr).toContain('add --partial');
+  expect(await json('replay', '-q', 'fragment', '--dry-run')).toMatchObject({ total: 0 });
+  expect(await json('replay', '-q', 'fragment', '--partial', '--dry-run')).toMatchObject({
+    total: 1,
+  });
+});
+
+describe('with managed queues', () => {
+  it('keeps the settings that it is not given, and asks before it destroys messages', async () => {
+    await json('queues', 'create', 'later', '--ttl', '2d', '--dead-letter-queue', ORDERS);
+    expect(await dlc(['queues', 'create', 'later'])).toMatchObject({ code: 1 });
+    expect(
+      await json('queues', 'update', 'later', '--delay', '1h', '--no-dead-letter-queue'),
+    ).toMatchObject({ ttl: 172_800_000, delay: 3_600_000, deadLetterQueue: null });
+
+    await json('exchanges', 'create', 'news', ORDERS);
+    await json('exchanges', 'bind', 'news', 'later');
+    expect(await json('exchanges', 'unbind', 'news', ORDERS)).toMatchObject({ queues: ['later'] });
+    await json('send', 'news', '--exchange', 'hello');
+    await service.send('later', 'one', 'two');
+    await json('queues', 'cancel', 'later', (await json('queues', 'delayed', 'later')).items[0].id);
+    await json('exchanges', 'delete', 'news');
+
+    expect(await dlc(['queues', 'purge', 'later'], 'n\n')).toMatchObject({
+      code: 5,
+      stderr: expect.stringContaining('destroy 2 messages'),
+    });
+    expect(await dlc(['queues', 'delete', 'later'], 'y\n')).toMatchObject({
+      code: 0,
+      stdout: 'Deleted later: 2 messages destroyed\n',
+    });
+  });
+
+  it('receives and settles, and shows a group that waits', async () => {
+    await service.put('queues/ledger', { fifo: true, maxDeliveries: 1 });
+    await json('send', 'ledger', 'first', '--group', 'a', '--header', 'sum=1+1=2');
+    await service.send('ledger', 'other');
+    await service.depthsBecome({ ready: 2, unacked: 0 }, 'ledger');
+    const [first] = (await json('receive', 'ledger', '--wait', '20s')).messages;
+    expect(first).toMatchObject({ body: 'first', groupId: 'a', headers: { sum: '1+1=2' } });
+
+    expect(await json('extend', 'ledger', first.lock, '--ack-timeout', '1h')).toEqual({
+      settled: 1,
+    });
+    await json('nack', 'ledger', first.lock);
+    const [other] = await service.receive('ledger');
+    expect(await dlc(['ack', 'ledger', first.lock, other.lock])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('1 of 2 locks are stale'),
+    });
+
+    await service.depthsBecome({ waitingGroups: 1, deadLetters: 1 }, 'ledger');
+    expect((await dlc(['status'])).stdout).toMatch(/DEAD LETTERS +WAITING GROUPS\n/);
+    expect((await dlc(['queues', 'groups', 'ledger'])).stdout).toMatch(/^a +0 .*nacked it$/m);
+    expect((await dlc(['queues', 'stats', 'ledger'])).stdout).toMatch(/^All of 1h +2 +2 +1 /m);
+  });
+});
+
 test('status says what is down while the service is unhealthy', async () => {
   database.refuse();
   await service.healthBecomes(503);

@@ -1,0 +1,28 @@
+import type { Command } from 'commander';
+import type { Page } from '../../http/page';
+import type { WaitingGroup } from '../../queues/api';
+import { queuePath, type Client } from '../client';
+import { printPage, withPaging, type PageOptions } from '../paging';
+import type { Column } from '../table';
+import { warn } from '../terminal';
+import { ago } from '../wording';
+
+const COLUMNS: Column<WaitingGroup>[] = [
+  { head: 'GROUP', cell: ({ groupId }) => groupId || '(none)', mayCut: true },
+  { head: 'BEHIND IT', cell: ({ waiting }) => waiting },
+  { head: 'SINCE', cell: ({ since }) => ago(since) },
+  { head: 'DEAD LETTER', cell: ({ deadLetterId }) => deadLetterId ?? '(not collected yet)' },
+  { head: 'ERROR', cell: ({ error }) => error },
+];
+
+export function addGroups(queues: Command, client: Client): void {
+  withPaging(queues.command('groups').description('list FIFO groups behind a dead letter'))
+    .argument('<queue>')
+    .action(async (name: string, { limit, cursor, json }: PageOptions) => {
+      const query = { limit, cursor };
+      const page = await client.get<Page<WaitingGroup>>(`${queuePath(name)}/groups`, { query });
+      printPage(page, COLUMNS, { json, none: 'No group waits' });
+      const id = page.items[0]?.deadLetterId;
+      if (id && !json) warn(`\nFree one: dlc replay ${id}, or dlc discard ${id} --reason TEXT`);
+    });
+}

@@ -1,0 +1,46 @@
+import type { Queue } from '../../queues/api';
+import { fields, type Column } from '../table';
+import { print, printJson } from '../terminal';
+import { number, span } from '../wording';
+
+export const QUEUE_COLUMNS: Column<Queue>[] = [
+  { head: 'QUEUE', cell: ({ name }) => name },
+  { head: 'KIND', cell: kindOf },
+  { head: 'STATE', cell: ({ state }) => state },
+  { head: 'READY', cell: ({ ready }) => ready },
+  { head: 'LOCKED', cell: ({ locked }) => locked },
+  { head: 'DELAYED', cell: ({ delayed }) => delayed },
+  { head: 'DEAD LETTERS', cell: ({ deadLetters }) => deadLetters },
+  { head: 'TARGET', cell: ({ target }) => target ?? '' },
+];
+
+export function printQueue(queue: Queue, json: boolean | undefined): void {
+  if (json) return printJson(queue);
+  const { target, fifo, ttl, reason } = queue;
+  const settings = fields([
+    ['Queue', queue.name],
+    ['Kind', kindOf(queue)],
+    ['Made in', queue.madeIn === 'api' ? 'the API' : 'the config file'],
+    ['Target', target],
+    ['Delay', span(queue.delay)],
+    ['TTL', ttl ? span(ttl) : 'none'],
+    ['Ack timeout', !target && span(queue.ackTimeout)],
+    ['Max deliveries', !target && number(queue.maxDeliveries)],
+    ['Dead message queue', queue.deadLetterQueue ?? 'none'],
+    ['On a dead letter', fifo && queue.onDeadLetter],
+  ]);
+  const depths = fields([
+    ['State', reason ? `${queue.state}: ${reason}` : queue.state],
+    ['Ready', number(queue.ready)],
+    target ? ['Unacked', number(queue.unacked)] : ['Locked', number(queue.locked)],
+    ['Delayed', number(queue.delayed)],
+    ['Retrying', number(queue.retrying)],
+    ['Dead letters', number(queue.deadLetters)],
+    ['Waiting groups', fifo && number(queue.waitingGroups)],
+  ]);
+  print(`${settings}\n\n${depths}`);
+}
+
+function kindOf({ fifo, encrypted }: Queue): string {
+  return (fifo ? 'FIFO' : 'standard') + (encrypted ? ', encrypted' : '');
+}
