@@ -156,6 +156,24 @@ tests:
               summary: sales has a dead letter that is over a day old
               runbook: docs/runbook.md#dlcolddeadletter
 
+  - name: two FIFO groups wait until their dead letters are replayed
+    interval: 1m
+    input_series:
+      - series: 'dlc_waiting_groups{job="dead-letter-channel", instance="a", queue="ledger"}'
+        values: 2x9 0x10
+      - series: 'dlc_waiting_groups{job="dead-letter-channel", instance="b", queue="ledger"}'
+        values: 2x9 0x10
+    alert_rule_test:
+      - { eval_time: 4m, alertname: DlcGroupsWaiting, exp_alerts: [] }
+      - eval_time: 6m
+        alertname: DlcGroupsWaiting
+        exp_alerts:
+          - exp_labels: { severity: critical, job: dead-letter-channel, queue: ledger }
+            exp_annotations:
+              summary: 2 FIFO group(s) of ledger wait behind a dead letter
+              runbook: docs/runbook.md#dlcgroupswaiting
+      - { eval_time: 12m, alertname: DlcGroupsWaiting, exp_alerts: [] }
+
   - name: one backlog grows, one drains and one is small
     interval: 1m
     input_series:

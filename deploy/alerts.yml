@@ -81,6 +81,14 @@ groups:
           summary: '{{ or $labels.queue "An unknown queue" }} has a dead letter that is over a day old'
           runbook: docs/runbook.md#dlcolddeadletter
 
+      - alert: DlcGroupsWaiting
+        expr: max by (job, queue) (dlc_waiting_groups) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $value }} FIFO group(s) of {{ $labels.queue }} wait behind a dead letter'
+          runbook: docs/runbook.md#dlcgroupswaiting
+
       - alert: DlcBacklogGrowing
         expr: |
           max by (job, queue) (dlc_queue_messages{place="ready"}) > 1000
