@@ -42,7 +42,9 @@ export class Arena {
     const errors =
       (queue === SALES_EVENTS.queue && SALES_EVENTS.errors) || defaultErrorRoute(queue);
     const channel = await this.stage.channel();
-    await channel.assertQueue(queue, { arguments: workQueue(queue, errors).arguments });
+    await channel.assertQueue(queue, {
+      arguments: workQueue(queue, errors, { fifo: false }).arguments,
+    });
     return channel;
   }
 

@@ -9,6 +9,7 @@ const LIBRARIES = [
   '@golevelup/nestjs-rabbitmq',
   'typeorm',
   'rascal',
+  'pg-boss',
   'amqplib',
   'pg',
   'undici',

@@ -2,6 +2,9 @@
 export const HEADINGS = {
   count: 'Messages',
   rate: 'Messages/s',
+  sendRate: 'Sent/s',
+  receiveRate: 'Received and acked/s',
+  inFlight: 'In flight',
   p50: 'p50 (ms)',
   p99: 'p99 (ms)',
   peakRss: 'Peak RSS (MB)',

@@ -4,8 +4,9 @@ import { drain } from './drain';
 import { http } from './http';
 import { large } from './large';
 import { latency } from './latency';
+import { queues } from './queues';
 import { targets } from './targets';
 import { tuning } from './tuning';
 
 /** In the order in which they run. */
-export const SUITES: Suite[] = [drain, latency, targets, http, large, deadLetters, tuning];
+export const SUITES: Suite[] = [drain, latency, targets, http, large, deadLetters, queues, tuning];

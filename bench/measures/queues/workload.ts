@@ -1,0 +1,95 @@
+import { timed } from '../../harness/timed';
+import { validSale } from '../../harness/messages';
+import { verifyCounts } from '../../harness/verify';
+
+export const BATCH = 100;
+export const WORKERS = 4;
+export const GROUPS = 100;
+const STALL_TIMEOUT = 60_000;
+
+export interface Taken {
+  id: string;
+  body: string;
+  /** What its ack takes. */
+  lock: string;
+}
+
+/** A queue as its users see it. Every call resolves only once its work is durable. */
+export interface QueueClient {
+  send(worker: number, indexes: number[]): Promise<void>;
+  /** Nothing, after a short wait, if no message is there. */
+  receive(worker: number): Promise<Taken[]>;
+  ack(worker: number, taken: Taken[]): Promise<void>;
+  /** How many messages it still has, in any state. */
+  left(): Promise<number>;
+}
+
+/** UUIDs that rise, since pg-boss orders the jobs of one insert by id. */
+export function idOf(index: number) {
+  return `00000000-0000-4000-8000-${String(index).padStart(12, '0')}`;
+}
+
+export function groupOf(index: number) {
+  return `group-${index % GROUPS}`;
+}
+
+/** Numbered messages through one queue. It throws on a repeat, a changed body or a broken order. */
+export class Workload {
+  /** Of each call that received something, in milliseconds. */
+  receiveTimes: number[] = [];
+  private sent = 0;
+  private readonly seen = new Set<number>();
+
+  constructor(
+    private readonly queue: QueueClient,
+    private readonly isOrdered = false,
+  ) {}
+
+  /** Gives the seconds it took. A group has one sender, or it would have no order to keep. */
+  send(count: number) {
+    const [first, end] = [this.sent, (this.sent += count)];
+    return onEachWorker(async (worker) => {
+      const indexes: number[] = [];
+      for (let index = first; index < end; index++) {
+        if (index % WORKERS === worker) indexes.push(index);
+        if (indexes.length === BATCH) await this.queue.send(worker, indexes.splice(0));
+      }
+      if (indexes.length > 0) await this.queue.send(worker, indexes);
+    });
+  }
+
+  /** Takes all that was sent. Gives the seconds until the last was received and, if asked, acked. */
+  async receive({ ack = true } = {}) {
+    const start = performance.now();
+    let movedAt = start;
+    await onEachWorker(async (worker) => {
+      while (this.seen.size < this.sent) {
+        if (performance.now() - movedAt > STALL_TIMEOUT)
+          verifyCounts(this.sent, { 'messages received': this.seen.size });
+        const [taken, time] = await timed(() => this.queue.receive(worker));
+        if (taken.length === 0) continue;
+        this.receiveTimes.push(time);
+        for (const message of taken) this.check(message);
+        if (ack) await this.queue.ack(worker, taken);
+        movedAt = performance.now();
+      }
+    });
+    return (movedAt - start) / 1000;
+  }
+
+  private check({ id, body }: Taken) {
+    const index = Number(id.slice(-12));
+    if (this.seen.has(index)) throw new Error(`Message ${index} came twice`);
+    if (body !== validSale(index)) throw new Error(`Message ${index} has the body ${body}`);
+    if (this.isOrdered && index >= GROUPS && !this.seen.has(index - GROUPS))
+      throw new Error(`Message ${index} overtook the one before it in its group`);
+    this.seen.add(index);
+  }
+}
+
+async function onEachWorker(work: (worker: number) => Promise<void>) {
+  const [, time] = await timed(() =>
+    Promise.all(Array.from({ length: WORKERS }, (_, worker) => work(worker))),
+  );
+  return time / 1000;
+}
