@@ -61,6 +61,7 @@ export function deadLetterKeyOf(queue: string, { id, body }: Message): string {
   return hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5');
 }
 
+export const MOVED_FROM_HEADER = 'x-moved-from';
 export const GROUP_HEADER = 'x-group-id';
 
 /** Messages with no group share the empty one. */

@@ -3,6 +3,9 @@ import type { Channel, Message as Raw } from 'amqplib';
 /** Others may take the messages that were counted, so they are waited for only this long. */
 const ARRIVAL_TIMEOUT = 200;
 
+/** Large messages can follow a small first one. Only past this many times the limit do they go back. */
+const OVERSHOOT = 4;
+
 export interface PullRequest {
   max: number;
   maxBytes: number;
@@ -30,10 +33,7 @@ export async function pull(
   const size = first.content.length;
   const count = Math.min(max - 1, ready, Math.floor(maxBytes / (size + 1)) - 1);
   return count > 0
-    ? [
-        first,
-        ...(await consume(channel, queue, count, maxBytes - size, ARRIVAL_TIMEOUT, cancelled)),
-      ]
+    ? [first, ...(await consume(channel, queue, count, maxBytes, ARRIVAL_TIMEOUT, cancelled))]
     : [first];
 }
 
@@ -58,7 +58,7 @@ async function consume(
     await channel.prefetch(count);
     const { consumerTag } = await channel.consume(queue, (raw) => {
       if (!raw) return finish();
-      if (bytes < maxBytes) taken.push(raw);
+      if (bytes < OVERSHOOT * maxBytes) taken.push(raw);
       else tooMuch.push({ ...raw, content: Buffer.alloc(0) });
       bytes += raw.content.length;
       if (count > 1) timer.refresh();

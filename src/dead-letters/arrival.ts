@@ -36,7 +36,11 @@ export function digestOf(body: Buffer): string {
 
 export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?: string): Arrival {
   const { journey, body } = message;
-  const replay = journey.replay?.digest === digestOf(body) ? journey.replay : undefined;
+  // A parked body may have been sealed again since, but then the verdict vouches for the mark.
+  const isItsOwnMark =
+    journey.replay &&
+    (journey.verdict?.key === journey.replay.key || journey.replay.digest === digestOf(body));
+  const replay = isItsOwnMark ? journey.replay : undefined;
   const account = ownAccount(message) ?? foreignAccount(message, collectedFrom);
   const named = account.queue || (replay && journey.queue) || defaultQueue;
   // A header can hold anything, and the name of a queue cannot.

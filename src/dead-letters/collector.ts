@@ -1,6 +1,6 @@
 import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
-import { fateOf } from '../broker/fate';
+import { fateOf, MOVED_FROM_HEADER } from '../broker/fate';
 import type { Message } from '../broker/message';
 import { carriedHeaders, carriedProperties } from '../broker/properties';
 import { Settings } from '../config/settings';
@@ -82,7 +82,7 @@ export class Collector {
 function draftOf({ message: { id, body, properties }, queue, reason }: Arrival): Draft {
   const headers = {
     ...carriedHeaders(properties.headers),
-    'x-moved-from': queue,
+    [MOVED_FROM_HEADER]: queue,
     'x-moved-because': reason,
   };
   return { id, body, properties: carriedProperties(properties, id, headers) };

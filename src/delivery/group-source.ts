@@ -7,7 +7,7 @@ import { within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import type { Database } from '../database/database';
 import type { GroupActivity } from '../parked/activity';
-import { claimHeads, countDueHeads, lockGroups } from '../parked/groups';
+import { claimHeads, countDueHeads, shareGroups } from '../parked/groups';
 import type { Parked } from '../parked/rows';
 import { removeParked, retimeLocks, returnParked, type Claim, type Return } from '../parked/settle';
 import type { LanePlan } from './queue-plan';
@@ -159,7 +159,7 @@ export class GroupSource implements Source {
 
   private async removeAll(taken: Leased[]): Promise<undefined[]> {
     await this.parts.database.transaction(async (sql) => {
-      await lockGroups(sql, this.plan.name);
+      await shareGroups(sql, this.plan.name);
       const { replays } = await removeParked(
         sql,
         this.plan.name,

@@ -1,5 +1,8 @@
+import { hash } from 'node:crypto';
+import { deadLetterKeyOf, MOVED_FROM_HEADER } from '../broker/fate';
 import type { Message } from '../broker/message';
 import { messageKey } from '../content/message-key';
+import { columnsOf } from '../database/columns';
 import type { Sql } from '../database/database';
 import { insertParked } from './insert';
 import {
@@ -20,6 +23,13 @@ const REPEAT_WINDOW = '5 minutes';
  */
 export async function lockGroups(sql: Sql, queue: string): Promise<void> {
   await sql.query("SELECT pg_advisory_xact_lock(hashtext('dlc.groups'), hashtext($1))", [queue]);
+}
+
+/** Enough for an ack: a group has one message in hand, so no two acks meet in one group. */
+export async function shareGroups(sql: Sql, queue: string): Promise<void> {
+  await sql.query("SELECT pg_advisory_xact_lock_shared(hashtext('dlc.groups'), hashtext($1))", [
+    queue,
+  ]);
 }
 
 /** Makes the first message of each of these groups due, if it is waiting. */
@@ -60,29 +70,61 @@ export async function appendToGroups(
   return incoming.length - unseen.length;
 }
 
-/** A redelivery may be of a message that was parked just before a long outage, so it has no window. */
+/**
+ * A redelivery may be of a message that was parked just before a long outage. So it is a repeat
+ * after any time, if its body is the same too.
+ */
 async function withoutRepeats(sql: Sql, queue: string, incoming: Incoming[]): Promise<Message[]> {
   const firsts = new Map<string, Incoming>();
   for (const item of incoming) {
-    const { id, journey } = item.message;
-    const key = journey.replay
-      ? `%replay ${journey.replay.key} ${journey.replay.number}`
-      : messageKey(id);
+    const key = repeatKeyOf(item.message);
     if (!firsts.has(key)) firsts.set(key, item);
   }
-  const redelivered = [...firsts]
-    .filter(([, { wasRedelivered }]) => wasRedelivered)
-    .map(([key]) => key);
+  const entries = [...firsts];
   const rows = await sql.query<{ key: string }>(
-    `INSERT INTO dlc.receipts (queue, message_id, fingerprint) SELECT $1, unnest($2::text[]), 0
-     ON CONFLICT (message_id, queue) DO UPDATE SET written_at = now()
-       WHERE receipts.written_at < now() - $4::interval AND receipts.message_id <> ALL ($3::text[])
+    `INSERT INTO dlc.receipts (queue, message_id, fingerprint) SELECT $1, * FROM unnest($2::text[], $3::bigint[])
+     ON CONFLICT (message_id, queue) DO UPDATE SET written_at = now(), fingerprint = excluded.fingerprint
+       WHERE receipts.written_at < now() - $5::interval
+         AND (receipts.message_id <> ALL ($4::text[]) OR receipts.fingerprint <> excluded.fingerprint)
      RETURNING message_id AS key`,
-    // Apart from the receipts of the same queue's table target.
-    [`amq.fifo ${queue}`, [...firsts.keys()], redelivered, REPEAT_WINDOW],
+    [
+      receiptScopeOf(queue),
+      ...columnsOf(
+        entries,
+        ([key]) => key,
+        ([, { message }]) => fingerprintOf(message),
+      ),
+      entries.filter(([, { wasRedelivered }]) => wasRedelivered).map(([key]) => key),
+      REPEAT_WINDOW,
+    ],
   );
   const unseen = new Set(rows.map(({ key }) => key));
-  return [...firsts].filter(([key]) => unseen.has(key)).map(([, { message }]) => message);
+  return entries.filter(([key]) => unseen.has(key)).map(([, { message }]) => message);
+}
+
+/** A replay or a move repeats only itself. `messageKey` never gives a key that begins with a tab. */
+function repeatKeyOf(message: Message): string {
+  const { id, journey, properties } = message;
+  if (journey.replay) return `\treplay ${journey.replay.key} ${journey.replay.number}`;
+  const from = properties.headers?.[MOVED_FROM_HEADER];
+  return typeof from === 'string' ? `\tmove ${deadLetterKeyOf(from, message)}` : messageKey(id);
+}
+
+function fingerprintOf({ body }: Message): number {
+  return parseInt(hash('sha256', body).slice(0, 12), 16);
+}
+
+/** Apart from the receipts of the same queue's table target. No queue's name begins with "amq.". */
+function receiptScopeOf(queue: string): string {
+  return `amq.fifo ${queue}`;
+}
+
+/** So that a new queue of the same name starts afresh. */
+export async function forgetRepeats(sql: Sql, queue: string): Promise<void> {
+  await sql.query(
+    'DELETE FROM dlc.receipts WHERE queue = $1 AND written_at > now() - $2::interval',
+    [receiptScopeOf(queue), REPEAT_WINDOW],
+  );
 }
 
 /** A replay goes where its dead letter kept the group waiting. Gives that group, if it still waits. */

@@ -3,7 +3,7 @@ import { Database } from '../database/database';
 import type { QueuePlan } from '../delivery/queue-plan';
 import { ReplayOutcomes } from '../delivery/replay-outcomes';
 import { GroupActivity } from '../parked/activity';
-import { lockGroups } from '../parked/groups';
+import { shareGroups } from '../parked/groups';
 import { removeParked, retimeLocks, type Claim } from '../parked/settle';
 import { Tallies } from '../stats/tallies';
 import type { Settled } from './api';
@@ -28,7 +28,7 @@ export class Locks {
 
   async ack({ name, settings }: QueuePlan, locks: string[]): Promise<Settled> {
     const acked = await this.database.transaction(async (sql) => {
-      if (settings.fifo) await lockGroups(sql, name);
+      if (settings.fifo) await shareGroups(sql, name);
       const { removed, replays } = await removeParked(sql, name, claimsOf(locks));
       await this.replays.resolveIn(sql, replays);
       return removed;

@@ -1,5 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ConflictException, Injectable, UnprocessableEntityException } from '@nestjs/common';
-import { audit } from '../audit/audit';
+import { audit, SYSTEM } from '../audit/audit';
 import { Broker } from '../broker/broker';
 import { BROKER_SETTINGS, pauseMarker, waitQueue } from '../broker/layout';
 import { cannotChange } from '../broker/queue-facts';
@@ -8,8 +9,11 @@ import { Keyring } from '../content/keyring';
 import { Database, type Sql } from '../database/database';
 import { Catalogue } from '../delivery/catalogue';
 import { planQueue, type QueuePlan } from '../delivery/queue-plan';
-import { lockGroups } from '../parked/groups';
+import { forgetRepeats, lockGroups } from '../parked/groups';
 import { Changes, checkNewName, refuseIfFixed, type Layout } from './changes';
+
+/** Every instance reads the queues twice a second. */
+const NEWS_REACHES_ALL = 1000;
 
 /** Makes, changes, purges and deletes queues. None is ever deleted in order to be changed. */
 @Injectable()
@@ -60,34 +64,36 @@ export class QueueAdmin {
     );
   }
 
-  /** Its dead letters stay. Returns how many messages went with it. */
+  /**
+   * Its dead letters stay. Returns how many messages went with it. The queue is first withdrawn, so
+   * that no instance sends to it any more, and only then counted for good.
+   */
   async delete(queue: QueuePlan, force: boolean, who: string): Promise<number> {
     refuseIfFixed(queue);
-    const { name, errors, settings } = queue;
-    const { topology } = this.broker;
-    const details = { force, removed: 0 };
+    const { name, settings } = queue;
+    const change = { who, action: 'queue.delete', subject: name, details: { force } };
     await this.changes.make(
-      { who, action: 'queue.delete', subject: name, details },
+      change,
       ({ queues }) => queues.delete(name),
       async (sql) => {
-        details.removed = await this.countOrRefuse(sql, queue, force);
+        await this.countOrRefuse(sql, queue, force);
         // The broker does not count what its other consumers have in hand.
-        if (!force && !settings.fifo && (await topology.inspect(name))?.consumers) {
+        if (!force && !settings.fifo && (await this.broker.topology.inspect(name))?.consumers) {
           throw new ConflictException(
             `"${name}" has consumers, who may hold messages. Add force=true`,
           );
         }
-        await sql.query('DELETE FROM dlc.parked WHERE queue = $1', [name]);
-        await sql.query('DELETE FROM dlc.queue_stats WHERE queue = $1', [name]);
-        await sql.query('DELETE FROM dlc.queues WHERE name = $1', [name]);
+        await sql.query('UPDATE dlc.queues SET settings = NULL WHERE name = $1', [name]);
       },
     );
-    await topology.run((channel) => channel.deleteQueue(name));
-    await topology.run((channel) => channel.deleteExchange(pauseMarker(name)));
-    // Dead letters that are not collected yet are kept, for a queue of the same name to collect.
-    if ((await topology.inspect(errors.queue))?.ready === 0)
-      await topology.run((channel) => channel.deleteQueue(errors.queue));
-    return details.removed;
+    await sleep(NEWS_REACHES_ALL);
+
+    try {
+      return await this.database.transaction((sql) => this.destroy(sql, queue, force));
+    } catch (error) {
+      if (!this.catalogue.get(name)) await this.put(name, settings, SYSTEM);
+      throw error;
+    }
   }
 
   /** Takes all that wait, are delayed or are locked. It cannot reach what a consumer has in hand. */
@@ -109,6 +115,26 @@ export class QueueAdmin {
       await audit(sql, { who, action: 'queue.purge', subject: queue.name, details: { removed } });
       return removed;
     });
+  }
+
+  private async destroy(sql: Sql, queue: QueuePlan, force: boolean): Promise<number> {
+    const { name, errors } = queue;
+    const { topology } = this.broker;
+    await this.changes.lock(sql);
+    if (this.catalogue.get(name)) throw new ConflictException(`"${name}" was made again meanwhile`);
+    const removed = await this.countOrRefuse(sql, queue, force);
+    await topology.run((channel) => channel.deleteQueue(name));
+    await topology.run((channel) => channel.deleteExchange(pauseMarker(name)));
+    // Dead letters that are not collected yet are kept, for a queue of the same name to collect.
+    const uncollected = await topology.inspect(errors.queue);
+    if (uncollected?.ready === 0 && uncollected.consumers === 0)
+      await topology.run((channel) => channel.deleteQueue(errors.queue));
+
+    await sql.query('DELETE FROM dlc.parked WHERE queue = $1', [name]);
+    await sql.query('DELETE FROM dlc.queue_stats WHERE queue = $1', [name]);
+    await sql.query('DELETE FROM dlc.queues WHERE name = $1', [name]);
+    if (queue.settings.fifo) await forgetRepeats(sql, name);
+    return removed;
   }
 
   private async countOrRefuse(sql: Sql, queue: QueuePlan, force: boolean): Promise<number> {

@@ -137,11 +137,12 @@ export class Receiver {
     const received: Received[] = [];
     const returns: Return[] = [];
     let missingKey: unknown;
+    let bytes = 0;
     for (const { id, message } of parked) {
       const giveBack = (copy: Message, wait = 0): void =>
         void returns.push({ id, lock, message: copy, wait });
       try {
-        if (cancelled.aborted) giveBack(message);
+        if (cancelled.aborted || bytes >= MAX_BYTES_TAKEN) giveBack(message);
         else if (isExpired(message)) giveBack(afterAttempt(message, { error: EXPIRED }, 'expired'));
         else
           received.push(viewOf(message, this.keyring.open(message.body), lockText({ id, lock })));
@@ -153,6 +154,7 @@ export class Receiver {
           missingKey = error;
         }
       }
+      bytes += message.body.length;
     }
     await returnParked(this.database, name, returns);
     if (received.length === 0 && missingKey instanceof Error) throw missingKey;

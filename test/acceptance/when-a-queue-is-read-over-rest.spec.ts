@@ -67,6 +67,16 @@ describe('a standard queue', () => {
     expect((await service.receive('large'))[0].body === body).toBe(true);
   });
 
+  it('spends no delivery on large messages that did not fit one answer', async () => {
+    await service.put('queues/uneven', { maxDeliveries: 1 });
+    for (const size of [1, 9e6, 9e6, 9e6])
+      await stage.publish(Buffer.alloc(size, 'x'), {}, 'uneven');
+    expect([
+      (await service.receive('uneven')).length,
+      (await service.receive('uneven')).length,
+    ]).toEqual([3, 1]);
+  });
+
   it('answers a long poll when a message comes, and gives none to a caller that hung up', async () => {
     await service.put('queues/polled');
     const consumers = (count: number) =>
@@ -252,6 +262,18 @@ describe('a change', () => {
       status,
       body: { detail: expect.stringMatching(detail) },
     });
+  });
+
+  it('that deletes an empty queue is undone if a message arrives meanwhile', async () => {
+    await service.put('queues/raced');
+    const deleting = service.call('DELETE', '/api/queues/raced');
+    await eventually(async () =>
+      expect((await service.call('GET', '/api/queues/raced')).status).toBe(404),
+    );
+    await stage.publish('just in time', {}, 'raced');
+
+    expect((await deleting).status).toBe(409);
+    expect(bodies(await service.receive('raced'))).toEqual(['just in time']);
   });
 
   it('that destroys messages needs force, and a deleted queue stays deleted', async () => {

@@ -73,6 +73,32 @@ describe('read over REST', () => {
     expect(ids(await service.receive('placed'))).toEqual(['a-3']);
   });
 
+  it('takes messages that move in from other queues, though their ids are the same', async () => {
+    await service.put('queues/inbox', { fifo: true });
+    for (const queue of ['left', 'right']) {
+      await service.put(`queues/${queue}`, { ttl: 1, deadLetterQueue: 'inbox' });
+      await service.send(queue, { id: '1', body: queue, groupId: queue });
+    }
+    await eventually(async () =>
+      expect(await stage.sql("SELECT FROM dlc.parked WHERE queue = 'inbox'")).toHaveLength(2),
+    );
+  });
+
+  it('takes a redelivered message that reuses the id of an old one', async () => {
+    await service.put('queues/reused', { fifo: true });
+    await service.send('reused', { id: '1', body: 'old' });
+    await service.settle('ack', 'reused', await service.receive('reused'));
+    await stage.sql("UPDATE dlc.receipts SET written_at = now() - interval '2 days'");
+    await service.stop();
+    await stage.publish('new', { messageId: '1' }, 'reused');
+    const channel = await stage.channel();
+    await new Promise((resolve) => void channel.consume('reused', resolve));
+    await channel.close();
+
+    service = await stage.start(config);
+    expect(await service.receive('reused')).toMatchObject([{ body: 'new' }]);
+  });
+
   it('lets a group move on past a dead letter, if it is set to', async () => {
     await service.put('queues/lenient', { fifo: true, onDeadLetter: 'move-on', maxDeliveries: 1 });
     await service.send('lenient', inGroup('m-1'), inGroup('m-2'));
