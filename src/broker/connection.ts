@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import type { Socket } from 'node:net';
 import { connect, type Channel, type ChannelModel, type ConfirmChannel } from 'amqplib';
 import { Loop } from '../concurrency/loop';
 import { untilAborted, within } from '../concurrency/time';
@@ -105,9 +106,22 @@ export class Connection {
     tolerateErrors(model)
       .on('blocked', (reason: string) => (this.blockedBy = reason))
       .on('unblocked', () => (this.blockedBy = undefined));
+    gatherWrites((model.connection as unknown as { stream: Socket }).stream);
     this.trouble.clear();
     return (this.model = model);
   }
+}
+
+/** amqplib makes a system call, and the broker reads a packet, for each message. One a tick is enough. */
+function gatherWrites(socket: Socket): void {
+  const write = socket.write.bind(socket);
+  socket.write = (chunk: Uint8Array): boolean => {
+    if (!socket.writableCorked) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    return write(chunk);
+  };
 }
 
 /** An `error` event with no listener ends the process. `close` follows each, and is acted on. */
