@@ -9,7 +9,7 @@ const LAYERS = [
   ['targets', 'dead-letters', 'handlers'],
   ['health', 'check', 'jobs'],
   ['queues'],
-  ['sales', 'cli', 'metrics', 'openapi'],
+  ['sales', 'cli', 'metrics', 'openapi', 'console', 'console-page'],
 ];
 
 const anyOf = (folders) => `^src/(${folders.join('|')})/`;
@@ -47,8 +47,8 @@ module.exports = {
     {
       name: 'clients-share-only-types',
       severity: 'error',
-      from: { path: '^src/cli/' },
-      to: { path: '^src/(?!cli/)', dependencyTypesNot: ['type-only'] },
+      from: { path: '^src/(cli|console)/' },
+      to: { path: '^src/(?!$1/)', dependencyTypesNot: ['type-only'] },
     },
   ],
   options: {

@@ -6,6 +6,7 @@ import { TerminusModule } from '@nestjs/terminus';
 import { ChannelModule } from './channel.module';
 import type { Config } from './config/schema';
 import type { Settings } from './config/settings';
+import { ConsoleController } from './console-page/console.controller';
 import type { QueueDefaults } from './delivery/queue-plan';
 import { HealthController } from './health/health.controller';
 import { ProblemFilter } from './http/problem';
@@ -28,7 +29,7 @@ export class AppModule {
         TerminusModule.forRoot({ logger: false }),
         ...(sales ? [SalesModule] : []),
       ],
-      controllers: [HealthController, MetricsController, OpenApiController],
+      controllers: [HealthController, MetricsController, OpenApiController, ConsoleController],
       providers: [{ provide: APP_FILTER, useClass: ProblemFilter }],
     };
   }

@@ -23,6 +23,7 @@ export function banner({ host, port, amqpUrls, servers, config }: Running): stri
     '',
     `dead-letter-channel is listening on ${url}`,
     '',
+    `  Console      ${url}/`,
     `  Health       ${url}/health`,
     `  RabbitMQ     ${rabbit?.url ?? amqpUrls.map(withoutLogin).join(', ')}`,
     rabbit &&

@@ -1,0 +1,78 @@
+import { randomBytes } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { extname, join } from 'node:path';
+import { Controller, Get, NotFoundException, Param, Res } from '@nestjs/common';
+import { ApiExcludeController } from '@nestjs/swagger';
+import type { FastifyReply } from 'fastify';
+
+const BUILT = join(__dirname, '../console');
+
+/** Listed, so that any other path is still answered with a 404 problem document. */
+const PAGES = [
+  '',
+  'causes',
+  'dead-letters',
+  'dead-letters/:id',
+  'jobs',
+  'jobs/:id',
+  'queues',
+  'queues/:name',
+  'send',
+  'audit',
+];
+
+const TYPES = new Map([
+  ['.js', 'text/javascript; charset=utf-8'],
+  ['.css', 'text/css; charset=utf-8'],
+  ['.svg', 'image/svg+xml'],
+]);
+
+function policy(nonce: string): string {
+  return [
+    "default-src 'none'",
+    "script-src 'self'",
+    `style-src 'self' 'nonce-${nonce}'`,
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+  ].join('; ');
+}
+
+/** The console's files hold no data, so they need no token. */
+@Controller()
+@ApiExcludeController()
+export class ConsoleController {
+  @Get(PAGES)
+  async page(@Res({ passthrough: true }) reply: FastifyReply): Promise<string> {
+    const page = (await built('index.html')).toString();
+    const nonce = randomBytes(16).toString('base64');
+    reply.headers({
+      'Content-Type': 'text/html; charset=utf-8',
+      'Content-Security-Policy': policy(nonce),
+      'Cache-Control': 'no-store',
+      'Referrer-Policy': 'same-origin',
+    });
+    return page.replaceAll('CSP_NONCE', nonce);
+  }
+
+  @Get('assets/:name')
+  async asset(
+    @Param('name') name: string,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ): Promise<Buffer> {
+    const type = /^\w[\w.-]*$/.test(name) && TYPES.get(extname(name));
+    if (!type) throw new NotFoundException('There is no such file');
+    const content = await built(`assets/${name}`);
+    // Each name has a hash of the content in it.
+    reply.headers({ 'Content-Type': type, 'Cache-Control': 'max-age=31536000, immutable' });
+    return content;
+  }
+}
+
+function built(path: string): Promise<Buffer> {
+  return readFile(join(BUILT, path)).catch(() => {
+    throw new NotFoundException('There is no such file');
+  });
+}

@@ -1,0 +1,66 @@
+import { useMutation } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { request } from '../rest/client';
+import { refreshAll, useChange } from '../rest/queries';
+import { Dialog, Opener, type Closable } from './dialog';
+import { announce } from './notice';
+
+interface Action {
+  words: string;
+  /** Resolves to what the user should be told, if anything. */
+  act: () => Promise<string | undefined>;
+}
+
+/** For what needs no confirmation. */
+export function ActionButton({ words, act }: Action): ReactNode {
+  const { mutate, isPending } = useMutation({
+    mutationFn: act,
+    onSuccess: (outcome) => outcome && announce(outcome),
+    onError: ({ message }) => announce(`${words} failed: ${message}`, { isLasting: true }),
+    onSettled: refreshAll,
+  });
+  return (
+    <button aria-busy={isPending} onClick={() => isPending || mutate()}>
+      {words}
+    </button>
+  );
+}
+
+type Question = Action & { title: string; children: ReactNode };
+
+/** For what cannot be undone. */
+export function ConfirmButton(question: Question): ReactNode {
+  return (
+    <Opener words={question.words}>
+      {(close) => <Confirmation {...question} close={close} />}
+    </Opener>
+  );
+}
+
+function Confirmation({ words, act, title, close, children }: Question & Closable): ReactNode {
+  const action = useChange(act, (outcome) => {
+    close();
+    if (outcome) announce(outcome);
+  });
+  return (
+    <Dialog isDangerous verb={words} {...{ title, action, close }}>
+      <p>{children}</p>
+    </Dialog>
+  );
+}
+
+/** A plain link could not carry the token. */
+export function DownloadButton({
+  words,
+  path,
+  name,
+}: Record<'words' | 'path' | 'name', string>): ReactNode {
+  async function act(): Promise<undefined> {
+    const content = await (await request('GET', path)).blob();
+    // Under no type that a browser would show or run.
+    const href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }));
+    Object.assign(document.createElement('a'), { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+  return <ActionButton {...{ words, act }} />;
+}

@@ -1,0 +1,24 @@
+import type { ReactNode } from 'react';
+import type { Job, Queue, Status } from '../rest/types';
+import type { Tone } from './page';
+
+type State = Queue['state'] | Job['state'] | Status;
+
+const TONES: Record<State, Tone> = {
+  consuming: 'good',
+  holding: 'warn',
+  paused: 'warn',
+  disconnected: 'bad',
+  idle: 'plain',
+  running: 'accent',
+  cancelled: 'plain',
+  done: 'good',
+  open: 'bad',
+  replayed: 'accent',
+  resolved: 'good',
+  discarded: 'plain',
+};
+
+export function Badge({ state }: { state: State }): ReactNode {
+  return <span className={`badge ${TONES[state]}`}>{state}</span>;
+}

@@ -1,0 +1,38 @@
+import { useSyncExternalStore, type ReactNode } from 'react';
+import { span } from '../wording/amounts';
+
+const CLOCK = new Intl.DateTimeFormat(undefined, {
+  month: 'short',
+  day: 'numeric',
+  hour: '2-digit',
+  minute: '2-digit',
+  second: '2-digit',
+  hourCycle: 'h23',
+});
+
+const ticks = new EventTarget();
+setInterval(() => ticks.dispatchEvent(new Event('tick')), 1000);
+
+function everySecond(listener: () => void): () => void {
+  ticks.addEventListener('tick', listener);
+  return () => ticks.removeEventListener('tick', listener);
+}
+
+export function Clock({ at }: { at: string }): ReactNode {
+  return (
+    <time dateTime={at} title={at}>
+      {CLOCK.format(new Date(at))}
+    </time>
+  );
+}
+
+/** `3m ago` or `in 3m`, kept up to date. */
+export function Relative({ at }: { at: string }): ReactNode {
+  const now = useSyncExternalStore(everySecond, () => Math.ceil(Date.now() / 1000) * 1000);
+  const age = now - Date.parse(at);
+  return (
+    <time dateTime={at} title={`${CLOCK.format(new Date(at))} (${at})`}>
+      {age < 0 ? `in ${span(-age)}` : `${span(age)} ago`}
+    </time>
+  );
+}

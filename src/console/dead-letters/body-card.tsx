@@ -1,0 +1,90 @@
+import { useQuery, type UseQueryResult } from '@tanstack/react-query';
+import { useState, type ReactNode } from 'react';
+import { Code } from '../bodies/code';
+import { hexDump } from '../bodies/hex';
+import { indentJson } from '../bodies/json-text';
+import { DownloadButton } from '../controls/actions';
+import { Choice } from '../controls/fields';
+import { Loaded } from '../controls/loaded';
+import { Card } from '../controls/page';
+import { call, request } from '../rest/client';
+import type { BodyText } from '../rest/types';
+import { bytes } from '../wording/amounts';
+
+const HEX_BYTES = 64 * 1024;
+const VIEWS = [
+  ['json', 'JSON'],
+  ['text', 'Text'],
+  ['hex', 'Hex'],
+] as const;
+
+/** Each form is missing if the body cannot be read in that way. */
+export interface Body {
+  text?: string;
+  json?: string;
+}
+
+export function useBody(id: string): UseQueryResult<Body> {
+  return useQuery({
+    queryKey: ['text', id],
+    async queryFn() {
+      const { text } = await call<BodyText>('GET', `/api/dead-letters/${id}/text`);
+      return text === null ? {} : { text, json: indentJson(text) };
+    },
+    staleTime: 'static',
+  });
+}
+
+export function BodyCard({
+  id,
+  title = 'Original body',
+}: {
+  id: string;
+  title?: string;
+}): ReactNode {
+  const body = useBody(id);
+  const views = VIEWS.filter(([view]) => view === 'hex' || body.data?.[view] !== undefined);
+  const [chosen, choose] = useState<(typeof VIEWS)[number][0]>();
+  const view = chosen ?? views[0]?.[0] ?? 'hex';
+  const path = `/api/dead-letters/${id}/body`;
+  return (
+    <Card
+      title={title}
+      actions={
+        <>
+          {body.data && <Choice label="Show as" options={views} value={view} onChange={choose} />}
+          <DownloadButton words="Download" path={path} name={`dead-letter-${id}.bin`} />
+        </>
+      }
+    >
+      <Loaded query={body}>
+        {(forms) =>
+          view === 'hex' ? (
+            <Hex path={path} />
+          ) : (
+            <Code label="Body" text={forms[view] ?? ''} isJson={view === 'json'} />
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+function Hex({ path }: { path: string }): ReactNode {
+  const query = useQuery({
+    queryKey: [path],
+    queryFn: async () => new Uint8Array(await (await request('GET', path)).arrayBuffer()),
+    staleTime: 'static',
+  });
+  return (
+    <Loaded query={query}>
+      {(content) => (
+        <pre className="hex" tabIndex={0}>
+          {hexDump(content.subarray(0, HEX_BYTES)) || 'The body is empty.'}
+          {content.length > HEX_BYTES &&
+            `\nThese are the first ${bytes(HEX_BYTES)}. Download it for the rest.`}
+        </pre>
+      )}
+    </Loaded>
+  );
+}

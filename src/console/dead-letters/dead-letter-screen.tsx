@@ -1,0 +1,116 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import { faultOf } from '../causes/fault';
+import { Badge } from '../controls/badge';
+import { Opener } from '../controls/dialog';
+import { Facts } from '../controls/facts';
+import { Loaded } from '../controls/loaded';
+import { Callout, Card, Screen } from '../controls/page';
+import { Relative } from '../controls/time';
+import { ReplayOne } from '../repair/replay-one';
+import { StatusChanges } from '../repair/status-changes';
+import { withQuery } from '../rest/client';
+import { LIVE, useRead } from '../rest/queries';
+import type { DeadLetter } from '../rest/types';
+import { useMayChange } from '../shell/caller';
+import { bytes } from '../wording/amounts';
+import { plain } from '../wording/fields';
+import { BodyCard } from './body-card';
+import { Timeline } from './timeline';
+
+const OUTCOMES = {
+  replayed: ['accent', 'It was sent back, and no outcome has been seen'],
+  resolved: ['good', 'The target took it'],
+  discarded: ['plain', 'It was discarded, and can be restored'],
+} as const;
+
+export function DeadLetterScreen({ id }: { id: string }): ReactNode {
+  const query = useRead<DeadLetter>(`/api/dead-letters/${encodeURIComponent(id)}`, LIVE);
+  const letter = query.data;
+  const mayChange = useMayChange();
+  return (
+    <Screen
+      title={`Dead letter ${id}`}
+      badge={letter && <Badge state={letter.status} />}
+      trail={[
+        ['Causes', '/causes'],
+        ['Same cause', withQuery('/dead-letters', { cause: letter?.cause })],
+      ]}
+      actions={
+        mayChange &&
+        letter && (
+          <>
+            <StatusChanges filter={{ ids: [id], status: letter.status }} />
+            {letter.status === 'open' && (
+              <Opener isPrimary words="Edit and replay">
+                {(close) => <ReplayOne {...{ letter, close }} />}
+              </Opener>
+            )}
+          </>
+        )
+      }
+    >
+      <Loaded query={query}>{(letter) => <Details letter={letter} />}</Loaded>
+    </Screen>
+  );
+}
+
+function Details({ letter }: { letter: DeadLetter }): ReactNode {
+  const { status, queue, origin, note } = letter;
+  return (
+    <>
+      {status !== 'open' && (
+        <Callout tone={OUTCOMES[status][0]} title={OUTCOMES[status][1]}>
+          {note}
+        </Callout>
+      )}
+      <Callout tone={status === 'open' ? 'bad' : 'plain'} title={faultOf(letter.cause)}>
+        <code className="reason large">{letter.error}</code>
+        {status === 'open' && note}
+      </Callout>
+      <div className="split">
+        <div className="stack">
+          <BodyCard id={letter.id} />
+          <RawFields title="Headers" fields={letter.headers} />
+          <RawFields title="Properties" fields={letter.properties} />
+        </div>
+        <div className="stack">
+          <Card title="Timeline">
+            <Timeline letter={letter} />
+          </Card>
+          <Card title="Message">
+            <Facts
+              facts={{
+                Queue: queue ? (
+                  <Link href={withQuery('/causes', { queue })}>{queue}</Link>
+                ) : (
+                  'unknown'
+                ),
+                'Message id': <code>{letter.messageId}</code>,
+                'Correlation id': letter.correlationId && <code>{letter.correlationId}</code>,
+                Exchange: origin.exchange || null,
+                'Routing key': origin.routingKey,
+                'Collected from': origin.collectedFrom,
+                Size: bytes(letter.size),
+                'First failed': <Relative at={letter.failedAt} />,
+              }}
+            />
+          </Card>
+        </div>
+      </div>
+    </>
+  );
+}
+
+function RawFields({ title, fields }: { title: string; fields: object }): ReactNode {
+  const entries = Object.entries(fields).map(([name, value]) => [name, plain(value)] as const);
+  return (
+    <Card title={title}>
+      {entries.length > 0 ? (
+        <Facts look="raw" facts={Object.fromEntries(entries)} />
+      ) : (
+        <p className="padded quiet">It has none.</p>
+      )}
+    </Card>
+  );
+}

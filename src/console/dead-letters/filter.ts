@@ -1,0 +1,29 @@
+import { useLocation, useSearchParams } from 'wouter';
+import { withQuery } from '../rest/client';
+
+const NAMES = [
+  'status',
+  'queue',
+  'cause',
+  'q',
+  'since',
+  'until',
+  'job',
+  'messageId',
+  'correlationId',
+  'upTo',
+] as const;
+
+export type ListFilter = Partial<Record<(typeof NAMES)[number], string>>;
+
+/** The filter lives in the address, under the API's own names, so any view can be shared. */
+export function useFilter(): [ListFilter, (change: ListFilter) => void] {
+  const [path, navigate] = useLocation();
+  const [search] = useSearchParams();
+  const filter: ListFilter = {};
+  for (const name of NAMES) {
+    const value = search.get(name);
+    if (value) filter[name] = value;
+  }
+  return [filter, (change) => navigate(withQuery(path, { ...filter, ...change }))];
+}

@@ -1,0 +1,73 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import { ActionButton } from '../controls/actions';
+import { Card, Empty } from '../controls/page';
+import { call } from '../rest/client';
+import { useQueues, useRead } from '../rest/queries';
+import type { Stats } from '../rest/types';
+import { FIRST_SALE, SALES_QUEUE } from '../sender/first-sale';
+import { useInfo, useMayChange } from '../shell/caller';
+
+/** More than someone sends while trying it out. */
+const IN_USE = 20;
+
+const STEPS = [
+  {
+    title: '1. Send a first sale',
+    about: 'It becomes a row in the table sales.',
+    body: FIRST_SALE,
+    words: 'Send this sale',
+    outcome: 'The sale was sent',
+  },
+  {
+    title: '2. Make a first dead letter',
+    about: 'This price is no number, so the sale is kept for you to repair and replay.',
+    body: FIRST_SALE.replace('110.10', 'a lot'),
+    words: 'Send this bad sale',
+    outcome: 'The bad sale was sent. It will show under its cause',
+  },
+];
+
+export function FirstSteps(): ReactNode {
+  const hasQueues = useQueues().data?.total !== 0;
+  if (useInfo().sales) return <FirstSales />;
+  if (hasQueues) return null;
+  return (
+    <Card title="First steps">
+      <Empty title="There are no queues yet">
+        List them in the config file, or make one under <Link href="/queues">Queues</Link>.
+      </Empty>
+    </Card>
+  );
+}
+
+function FirstSales(): ReactNode {
+  const mayChange = useMayChange();
+  const { data } = useRead<Stats>(`/api/queues/${SALES_QUEUE}/stats?range=30d`);
+  if (!data || data.totals.received > IN_USE) return null;
+  return (
+    <Card title="First steps">
+      <div className="halves padded">
+        {STEPS.map(({ title, about, body, words, outcome }) => (
+          <div key={title} className="stack step">
+            <div>
+              <h3>{title}</h3>
+              <p className="quiet">{about}</p>
+            </div>
+            <pre className="command">{`npx dlc send ${SALES_QUEUE} \\\n  '${body}'`}</pre>
+            {mayChange && (
+              <ActionButton
+                words={words}
+                act={() =>
+                  call('POST', `/api/queues/${SALES_QUEUE}/messages`, {
+                    messages: [{ body, contentType: 'application/json' }],
+                  }).then(() => outcome)
+                }
+              />
+            )}
+          </div>
+        ))}
+      </div>
+    </Card>
+  );
+}

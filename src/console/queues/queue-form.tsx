@@ -1,0 +1,122 @@
+import type { ReactNode } from 'react';
+import { useLocation } from 'wouter';
+import { Dialog, type Closable } from '../controls/dialog';
+import { CheckField, SelectField, TextField, useFields } from '../controls/fields';
+import { call, queuePath } from '../rest/client';
+import { useChange } from '../rest/queries';
+import type { Queue } from '../rest/types';
+import { useInfo } from '../shell/caller';
+import { duration } from '../wording/amounts';
+import { refuseTakenName } from './names';
+import { useQueueOptions } from './queue-summary';
+
+const KINDS = [
+  ['standard', 'Standard'],
+  ['fifo', 'FIFO: strict order in each group'],
+] as const;
+const ON_DEAD_LETTER = [
+  ['wait', 'Its group waits'],
+  ['move-on', 'Its group moves on'],
+] as const;
+const FIXED = 'It cannot be changed later.';
+
+/** Makes a queue, or changes the one that is given. */
+export function QueueForm({ queue, close }: Closable & { queue?: Queue }): ReactNode {
+  const [, navigate] = useLocation();
+  const { canEncrypt } = useInfo();
+  const [{ name, kind, encrypted, ...written }, field] = useFields({
+    name: queue?.name ?? '',
+    kind: queue?.fifo ? 'fifo' : 'standard',
+    encrypted: queue?.encrypted ?? false,
+    onDeadLetter: String(queue?.onDeadLetter ?? 'wait'),
+    delay: queue?.delay ? duration(queue.delay) : '',
+    ttl: queue?.ttl ? duration(queue.ttl) : '',
+    ackTimeout: queue ? duration(queue.ackTimeout) : '',
+    maxDeliveries: String(queue?.maxDeliveries ?? ''),
+    deadLetterQueue: queue?.deadLetterQueue ?? '',
+  });
+  const fifo = kind === 'fifo';
+  // The broker enforces these for a standard queue, and cannot change its arguments.
+  const fixed = fifo ? '' : FIXED;
+  const isFixed = !!queue && !fifo;
+  const others = useQueueOptions('Keep them as dead letters').filter(
+    ([other]) => other !== queue?.name,
+  );
+
+  const action = useChange(
+    async () => {
+      if (!queue) await refuseTakenName('queues', name);
+      // What is left empty takes the service's default.
+      const given = Object.fromEntries(Object.entries(written).filter(([, value]) => value !== ''));
+      return call('PUT', `/api${queuePath(name)}`, { ...given, fifo, encrypted });
+    },
+    () => (queue ? close() : navigate(queuePath(name))),
+  );
+
+  return (
+    <Dialog
+      isWide
+      title={queue ? `Settings of ${name}` : 'New queue'}
+      verb={queue ? 'Save' : 'Create the queue'}
+      {...{ action, close }}
+    >
+      <div className="halves">
+        <TextField label="Name" required disabled={!!queue} {...field('name')} />
+        <SelectField
+          label="Kind"
+          hint={FIXED}
+          options={KINDS}
+          disabled={!!queue}
+          {...field('kind')}
+        />
+        <TextField
+          label="Delay"
+          placeholder="None"
+          hint="Before a message can be received, such as 30s, 15m or 2d."
+          {...field('delay')}
+        />
+        <TextField
+          label="Time to live"
+          placeholder="No limit"
+          hint={`Then a message expires. ${fixed}`}
+          disabled={isFixed}
+          {...field('ttl')}
+        />
+        <TextField
+          label="Ack timeout"
+          placeholder="2m"
+          hint="How long a receiver has a message to itself."
+          {...field('ackTimeout')}
+        />
+        <TextField
+          label="Deliveries at most"
+          type="number"
+          min="1"
+          placeholder="10"
+          hint={`Then a message is exhausted. ${fixed}`}
+          disabled={isFixed}
+          {...field('maxDeliveries')}
+        />
+        <SelectField
+          label="Dead-letter queue"
+          hint="Where expired and exhausted messages go."
+          options={others}
+          {...field('deadLetterQueue')}
+        />
+        {fifo && (
+          <SelectField
+            label="After a dead letter"
+            options={ON_DEAD_LETTER}
+            {...field('onDeadLetter')}
+          />
+        )}
+        <CheckField
+          label="Encrypt bodies"
+          hint={canEncrypt ? 'With AES-256-GCM, at rest.' : 'Set DLC_ENCRYPTION_KEYS first.'}
+          disabled={!canEncrypt}
+          {...field('encrypted')}
+        />
+      </div>
+    </Dialog>
+  );
+}

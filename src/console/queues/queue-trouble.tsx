@@ -1,0 +1,59 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import { Callout, type Tone } from '../controls/page';
+import { Clock, Relative } from '../controls/time';
+import { queuePath } from '../rest/client';
+import type { Queue } from '../rest/types';
+import { counted } from '../wording/amounts';
+
+function troubleOf({ state, reason, waitingGroups }: Queue): [Tone, string, string] | undefined {
+  if (state === 'disconnected')
+    return ['bad', 'is disconnected', 'The service cannot consume it, and keeps trying.'];
+  if (state === 'holding')
+    return [
+      'warn',
+      'is holding',
+      'The fault is not the messages’: they spend no attempts, and delivery resumes by itself.',
+    ];
+  if (state === 'paused')
+    return ['warn', 'is paused', 'Messages wait until an operator resumes it.'];
+  if (waitingGroups)
+    return [
+      'warn',
+      `has ${counted(waitingGroups, 'group')} waiting`,
+      'A group moves on once its dead letter is replayed or discarded.',
+    ];
+  return reason ? ['plain', 'is idle', ''] : undefined;
+}
+
+export function isTroubled(queue: Queue): boolean {
+  return troubleOf(queue) !== undefined;
+}
+
+export function QueueTrouble({ queue, isLinked }: { queue: Queue; isLinked?: boolean }): ReactNode {
+  const trouble = troubleOf(queue);
+  if (!trouble) return null;
+  const [tone, what, meaning] = trouble;
+  const { name, since, reason } = queue;
+  return (
+    <Callout
+      tone={tone}
+      title={`${name} ${what}`}
+      actions={
+        isLinked && (
+          <Link className="button" href={queuePath(name)}>
+            Open the queue
+          </Link>
+        )
+      }
+    >
+      {reason && <code className="reason">{reason}</code>}
+      {since && (
+        <>
+          Since <Clock at={since} />, <Relative at={since} />.{' '}
+        </>
+      )}
+      {meaning}
+    </Callout>
+  );
+}

@@ -1,0 +1,59 @@
+import type { ReactNode } from 'react';
+import { Badge } from '../controls/badge';
+import { Opener } from '../controls/dialog';
+import { Loaded } from '../controls/loaded';
+import { Card, Empty, Screen } from '../controls/page';
+import { Table } from '../controls/table';
+import { ExchangesCard } from '../exchanges/exchanges-card';
+import { useQueues } from '../rest/queries';
+import { useMayChange } from '../shell/caller';
+import { duration, number } from '../wording/amounts';
+import { QueueForm } from './queue-form';
+import { QueueName } from './queue-summary';
+
+export function QueuesScreen(): ReactNode {
+  const mayChange = useMayChange();
+  return (
+    <Screen title="Queues and exchanges" about="Those from the config file are changed there.">
+      <Card
+        title="Queues"
+        actions={
+          mayChange && (
+            <Opener isPrimary words="New queue">
+              {(close) => <QueueForm close={close} />}
+            </Opener>
+          )
+        }
+      >
+        <Loaded query={useQueues()}>
+          {({ items }) => (
+            <Table
+              items={items}
+              keyOf={({ name }) => name}
+              empty={
+                <Empty title="No queues yet">
+                  A queue keeps messages until they are delivered or received.
+                </Empty>
+              }
+              columns={[
+                { title: 'Queue', kind: 'main', cell: (queue) => <QueueName queue={queue} /> },
+                { title: 'State', cell: ({ state }) => <Badge state={state} /> },
+                { title: 'Ready', kind: 'number', cell: ({ ready }) => number(ready) },
+                {
+                  title: 'Time to live',
+                  kind: 'number',
+                  cell: ({ ttl }) => (ttl ? duration(ttl) : 'no limit'),
+                },
+                {
+                  title: 'Made in',
+                  cell: ({ madeIn }) => (madeIn === 'config' ? 'config file' : 'console or API'),
+                },
+              ]}
+            />
+          )}
+        </Loaded>
+      </Card>
+      <ExchangesCard />
+    </Screen>
+  );
+}

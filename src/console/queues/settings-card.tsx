@@ -1,0 +1,50 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import { Opener } from '../controls/dialog';
+import { Facts } from '../controls/facts';
+import { Card } from '../controls/page';
+import { queuePath } from '../rest/client';
+import type { Queue } from '../rest/types';
+import { useMayChange } from '../shell/caller';
+import { counted, duration } from '../wording/amounts';
+import { QueueForm } from './queue-form';
+
+export function SettingsCard({ queue }: { queue: Queue }): ReactNode {
+  const { retry, target, fifo, ttl, delay, deadLetterQueue } = queue;
+  const mayChange = useMayChange();
+  return (
+    <Card
+      title="Settings"
+      actions={
+        queue.madeIn === 'config' ? (
+          <span className="quiet">From the config file</span>
+        ) : (
+          mayChange && (
+            <Opener words="Change the settings">
+              {(close) => <QueueForm {...{ queue, close }} />}
+            </Opener>
+          )
+        )
+      }
+    >
+      <Facts
+        facts={{
+          Kind: fifo ? 'FIFO' : 'Standard',
+          'After a dead letter':
+            fifo && `Its group ${queue.onDeadLetter === 'wait' ? 'waits' : 'moves on'}`,
+          Retry:
+            retry &&
+            `${counted(retry.maxAttempts, 'attempt')}, ${duration(retry.initialInterval)} apart${retry.multiplier > 1 ? `, growing ${retry.multiplier} times up to ${duration(retry.maxInterval)}` : ''}`,
+          Delay: delay ? duration(delay) : 'None',
+          'Time to live': ttl ? duration(ttl) : 'No limit',
+          'Ack timeout': !target && duration(queue.ackTimeout),
+          'Deliveries at most': !target && queue.maxDeliveries,
+          'Dead-letter queue': deadLetterQueue && (
+            <Link href={queuePath(deadLetterQueue)}>{deadLetterQueue}</Link>
+          ),
+          Encrypted: queue.encrypted ? 'Yes' : 'No',
+        }}
+      />
+    </Card>
+  );
+}

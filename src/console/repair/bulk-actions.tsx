@@ -1,0 +1,24 @@
+import type { ReactNode } from 'react';
+import { Opener } from '../controls/dialog';
+import { ReplayMany } from './replay-many';
+import type { Selection } from './start-job';
+import { StatusChanges } from './status-changes';
+
+interface Props {
+  scope: 'all' | 'selected';
+  filter: Selection;
+  sampleId?: string;
+}
+
+export function BulkActions({ scope, filter, sampleId }: Props): ReactNode {
+  return (
+    <>
+      <StatusChanges {...{ scope, filter }} />
+      {filter.status === 'open' && (
+        <Opener isPrimary words={`Replay ${scope}`}>
+          {(close) => <ReplayMany {...{ filter, sampleId, close }} />}
+        </Opener>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,68 @@
+import type { ReactNode } from 'react';
+import { Code } from '../bodies/code';
+import { indentJson } from '../bodies/json-text';
+import { Facts } from '../controls/facts';
+import { Callout } from '../controls/page';
+import type { DryRun } from '../rest/types';
+import { counted, number } from '../wording/amounts';
+
+const readable = (text: string): string => indentJson(text) ?? text;
+
+export function DryRunReport({
+  report,
+  isPatched,
+}: {
+  report: DryRun;
+  isPatched: boolean;
+}): ReactNode {
+  const { total, examined, unfit, valid, destinations, samples } = report;
+  return (
+    <>
+      <div className="card" tabIndex={-1}>
+        <Facts
+          look="figures"
+          facts={{
+            Selected: number(total),
+            Examined: examined > 0 && examined < total && number(examined),
+            'The patch fits': isPatched && number(examined - unfit),
+            'Would be valid': valid !== null && number(valid),
+          }}
+        />
+      </div>
+      {destinations.map(({ queue, count, problem }) => (
+        <Callout
+          key={queue}
+          tone={problem ? 'warn' : 'accent'}
+          title={`${counted(count, 'dead letter')} to ${queue ?? 'an unknown queue'}`}
+        >
+          {problem}
+        </Callout>
+      ))}
+      {unfit > 0 && (
+        <Callout tone="warn" title={`The patch does not fit ${number(unfit)}`}>
+          Those are not sent, and stay open.
+        </Callout>
+      )}
+      {valid !== null && valid < examined - unfit && (
+        <Callout tone="warn" title={`${number(examined - unfit - valid)} would fail again`} />
+      )}
+      {samples
+        .filter(({ problem }) => isPatched || problem)
+        .map(({ id, before, after, problem }) => (
+          <div key={id} className="field">
+            <h3>
+              Dead letter {id} {problem && <span className="alarming">· {problem}</span>}
+            </h3>
+            {before !== null && (
+              <Code
+                isJson
+                label={`Dead letter ${id}, before and after`}
+                text={readable(after ?? before)}
+                original={readable(before)}
+              />
+            )}
+          </div>
+        ))}
+    </>
+  );
+}

@@ -1,0 +1,134 @@
+import { useMutation } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { useLocation } from 'wouter';
+import { Code } from '../bodies/code';
+import { Dialog, type Closable } from '../controls/dialog';
+import { CheckField, TextField, useFields } from '../controls/fields';
+import { Loaded } from '../controls/loaded';
+import { useBody } from '../dead-letters/body-card';
+import { useChange } from '../rest/queries';
+import { counted } from '../wording/amounts';
+import { DryRunReport } from './dry-run-report';
+import { RouteFields, type Route } from './route-fields';
+import { dryRun, startJob, type Selection } from './start-job';
+
+const EXAMPLES = {
+  'Set a value': '{ "op": "add", "path": "/sale/price", "value": "0.00" }',
+  'Rename a field': '{ "op": "move", "from": "/sale/cost", "path": "/sale/price" }',
+  'Remove a field': '{ "op": "remove", "path": "/sale/note" }',
+};
+
+/** As text, so that what has been typed keeps its digits. */
+function withOperation(patch: string, operation: string): string {
+  const before = patch.replace(/^\s*\[|\]\s*$/g, '').trim();
+  return `[\n  ${before && `${before},\n  `}${operation}\n]`;
+}
+
+export function ReplayMany({
+  filter,
+  sampleId,
+  close,
+}: Closable & { filter: Selection; sampleId?: string }): ReactNode {
+  const [, navigate] = useLocation();
+  const [{ patch, rate, trial, route }, field] = useFields<{
+    patch: string;
+    rate: string;
+    trial: boolean;
+    route: Route;
+  }>({ patch: '', rate: '', trial: true, route: {} });
+  const order = {
+    action: 'replay' as const,
+    patch: patch.trim() || undefined,
+    ratePerSecond: rate ? Number(rate) : undefined,
+    trial,
+    ...route,
+  };
+  const plan = useMutation({ mutationFn: () => dryRun({ ...order, filter }) });
+  const start = useChange(
+    () => startJob({ ...order, filter: plan.data?.filter ?? filter }),
+    ({ id }) => navigate(`/jobs/${id}`),
+  );
+
+  if (plan.data) {
+    const { total, destinations } = plan.data;
+    const where =
+      destinations.length === 1
+        ? (destinations[0]?.queue ?? 'an unknown queue')
+        : counted(destinations.length, 'queue');
+    const back = (): void => {
+      plan.reset();
+      start.reset();
+    };
+    // A dialog of its own, so that a second press of Enter cannot confirm it unread.
+    return (
+      <Dialog
+        key="confirm"
+        isWide
+        title="Confirm the replay"
+        verb={`Replay ${counted(total, 'dead letter')} to ${where}`}
+        disabled={total === 0}
+        action={start}
+        {...{ back, close }}
+      >
+        <DryRunReport report={plan.data} isPatched={order.patch !== undefined} />
+      </Dialog>
+    );
+  }
+  return (
+    <Dialog isWide title="Prepare a replay" verb="Dry run" action={plan} close={close}>
+      <p className="quiet">
+        The dry run sends nothing. It shows what would happen, and then you confirm.
+      </p>
+      <div className="halves">
+        {sampleId && <Sample id={sampleId} />}
+        <div className="field">
+          <h3>JSON Patch, if they need repair</h3>
+          <Code label="Patch" isJson text={patch} onChange={field('patch').onChange} />
+          <div className="row">
+            {Object.entries(EXAMPLES).map(([words, operation]) => (
+              <button
+                key={words}
+                type="button"
+                className="subtle"
+                onClick={() => field('patch').onChange(withOperation(patch, operation))}
+              >
+                {words}
+              </button>
+            ))}
+          </div>
+        </div>
+        <RouteFields {...field('route')} />
+        <TextField
+          label="Messages a second"
+          type="number"
+          min="0.01"
+          step="any"
+          placeholder="As fast as the target takes them"
+          {...field('rate')}
+        />
+        <CheckField
+          label="Try 10 first"
+          hint="The job pauses itself if most fail again."
+          {...field('trial')}
+        />
+      </div>
+    </Dialog>
+  );
+}
+
+function Sample({ id }: { id: string }): ReactNode {
+  return (
+    <div className="field">
+      <h3>One of the bodies</h3>
+      <Loaded query={useBody(id)}>
+        {({ json, text }) => (
+          <Code
+            label="Sample body"
+            isJson={json !== undefined}
+            text={json ?? text ?? 'It is not text.'}
+          />
+        )}
+      </Loaded>
+    </div>
+  );
+}

@@ -1,0 +1,60 @@
+import { useState, type ReactNode } from 'react';
+import { Code } from '../bodies/code';
+import { jsonMistake } from '../bodies/json-text';
+import { Dialog, type Closable } from '../controls/dialog';
+import { Loaded } from '../controls/loaded';
+import { useBody } from '../dead-letters/body-card';
+import { call } from '../rest/client';
+import { useChange } from '../rest/queries';
+import type { DeadLetter } from '../rest/types';
+import { RouteFields, type Route } from './route-fields';
+
+export function ReplayOne({ letter, close }: Closable & { letter: DeadLetter }): ReactNode {
+  const body = useBody(letter.id);
+  const original = body.data?.json ?? body.data?.text;
+  const [draft, setDraft] = useState<string>();
+  const [route, setRoute] = useState<Route>({});
+  // With no edit the original bytes go, and not their indented form.
+  const edit = draft === original ? undefined : draft;
+  const isJson = /^\s*[[{]/.test(original ?? '');
+  const mistake = isJson && edit !== undefined && jsonMistake(edit);
+  const destination = route.destination ?? letter.queue;
+  const action = useChange(
+    () => call('POST', `/api/dead-letters/${letter.id}/replay`, { body: edit, ...route }),
+    close,
+  );
+
+  return (
+    <Dialog
+      isWide
+      title={`Edit and replay dead letter ${letter.id}`}
+      verb={`Replay ${edit === undefined ? 'unchanged' : 'the edit'} to ${destination ?? 'a queue'}`}
+      disabled={destination === null}
+      {...{ action, close }}
+    >
+      <code className="reason callout bad">{letter.error}</code>
+      <Loaded query={body}>
+        {() =>
+          original === undefined ? (
+            <p>This body is not text, so it can only be replayed as it is.</p>
+          ) : (
+            <Code
+              label="Edited body"
+              text={draft ?? original}
+              onChange={setDraft}
+              {...{ original, isJson }}
+            />
+          )
+        }
+      </Loaded>
+      <small className={mistake ? 'alarming' : undefined} role="status">
+        {mistake
+          ? `This is not JSON: ${mistake}`
+          : 'Changes show against the original, which stays on record.'}
+      </small>
+      <div className="halves">
+        <RouteFields value={route} onChange={setRoute} />
+      </div>
+    </Dialog>
+  );
+}

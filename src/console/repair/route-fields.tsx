@@ -1,0 +1,34 @@
+import type { ReactNode } from 'react';
+import { CheckField, SelectField } from '../controls/fields';
+import { useQueueOptions } from '../queues/queue-summary';
+
+export interface Route {
+  destination?: string;
+  newId?: boolean;
+}
+
+/** Where a replay goes, and under which id. */
+export function RouteFields({
+  value,
+  onChange,
+}: {
+  value: Route;
+  onChange: (route: Route) => void;
+}): ReactNode {
+  return (
+    <>
+      <SelectField
+        label="Destination"
+        options={useQueueOptions('The queue that it failed on')}
+        value={value.destination ?? ''}
+        onChange={(name) => onChange({ ...value, destination: name || undefined })}
+      />
+      <CheckField
+        label="Use a new message id"
+        hint="For a message whose id was already used."
+        value={value.newId ?? false}
+        onChange={(newId) => onChange({ ...value, newId })}
+      />
+    </>
+  );
+}

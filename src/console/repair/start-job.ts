@@ -1,0 +1,14 @@
+import { call } from '../rest/client';
+import type { DryRun, Job, JobRequestInput, Status } from '../rest/types';
+
+export type Selection = Record<string, unknown> & { status: Status };
+
+type Order = Omit<JobRequestInput, 'filter' | 'dryRun'> & { filter: object };
+
+export function startJob(order: Order): Promise<Job> {
+  return call('POST', '/api/jobs', order);
+}
+
+export function dryRun(order: Order): Promise<DryRun> {
+  return call('POST', '/api/jobs', { ...order, dryRun: true });
+}

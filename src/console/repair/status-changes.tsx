@@ -1,0 +1,115 @@
+import { useQuery } from '@tanstack/react-query';
+import { useId, useState, type ReactNode } from 'react';
+import { ActionButton } from '../controls/actions';
+import { Dialog, Opener, type Closable } from '../controls/dialog';
+import { TextField } from '../controls/fields';
+import { Loaded } from '../controls/loaded';
+import { announce } from '../controls/notice';
+import { call } from '../rest/client';
+import { useChange } from '../rest/queries';
+import type { Job } from '../rest/types';
+import { counted } from '../wording/amounts';
+import { dryRun, startJob, type Selection } from './start-job';
+
+const WORDS = {
+  discard: {
+    verb: 'Discard',
+    done: 'Discarded',
+    doing: 'discarding',
+    effect: 'Nothing is deleted before the retention period ends, and you can undo this.',
+  },
+  restore: {
+    verb: 'Restore',
+    done: 'Restored',
+    doing: 'restoring',
+    effect: 'A restored dead letter is open again, and can be replayed.',
+  },
+};
+
+type Action = keyof typeof WORDS;
+
+function outcomeOf(action: Action, { id, state, total, succeeded }: Job): string {
+  const { done, doing } = WORDS[action];
+  return state === 'done'
+    ? `${done} ${counted(succeeded, 'dead letter')}`
+    : `Job ${id} is ${doing} ${counted(total, 'dead letter')}`;
+}
+
+/** Discard for what is open, and restore for the rest. */
+export function StatusChanges({
+  filter,
+  scope = '',
+}: {
+  filter: Selection;
+  scope?: string;
+}): ReactNode {
+  const kind = filter.status === 'open' ? 'discard' : 'restore';
+  return (
+    <Opener words={`${WORDS[kind].verb} ${scope}`.trim()}>
+      {(close) => <StatusChange {...{ kind, filter, close }} />}
+    </Opener>
+  );
+}
+
+export function UndoButton({ job }: { job: Job }): ReactNode {
+  async function act(): Promise<string> {
+    // A discard that is still under way would go on behind the restore. One that is done refuses.
+    if (job.finishedAt === null)
+      await call('POST', `/api/jobs/${job.id}/cancel`).catch(() => undefined);
+    return outcomeOf('restore', await startJob({ action: 'restore', filter: { job: job.id } }));
+  }
+  return <ActionButton words="Undo" act={act} />;
+}
+
+function StatusChange({
+  kind,
+  filter,
+  close,
+}: Closable & { kind: Action; filter: Selection }): ReactNode {
+  const { verb, effect } = WORDS[kind];
+  const [reason, setReason] = useState('');
+  // Counted once: what is confirmed is what is changed, whatever arrives meanwhile.
+  const plan = useQuery({
+    queryKey: [useId()],
+    queryFn: () => dryRun({ action: kind, filter }),
+    staleTime: 'static',
+    gcTime: 0,
+  });
+  const action = useChange(
+    () =>
+      startJob({ action: kind, filter: plan.data?.filter ?? filter, reason: reason || undefined }),
+    (job) => {
+      close();
+      announce(
+        outcomeOf(kind, job),
+        kind === 'discard' ? { isLasting: true, action: <UndoButton job={job} /> } : {},
+      );
+    },
+  );
+  const title = `${verb} ${plan.data ? counted(plan.data.total, 'dead letter') : 'dead letters'}`;
+  return (
+    <Dialog
+      verb={title}
+      isDangerous={kind === 'discard'}
+      disabled={!plan.data?.total}
+      {...{ title, action, close }}
+    >
+      <Loaded query={plan}>
+        {({ destinations }) => (
+          <p>
+            {destinations.length > 0 &&
+              `From ${destinations.map(({ queue }) => queue ?? 'an unknown queue').join(', ')}. `}
+            {effect}
+          </p>
+        )}
+      </Loaded>
+      <TextField
+        label="Reason"
+        hint="For the audit log."
+        required={kind === 'discard'}
+        value={reason}
+        onChange={setReason}
+      />
+    </Dialog>
+  );
+}

@@ -1,0 +1,63 @@
+const TOKEN_KEY = 'dlc.token';
+const READ_TIMEOUT = 20_000;
+
+export class ApiError extends Error {
+  /** `status` is 0 if the service did not answer. */
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Kept for this tab only, and never in a cookie, so no other site can have it sent along. */
+export function keepToken(token: string | null): void {
+  if (token === null) sessionStorage.removeItem(TOKEN_KEY);
+  else sessionStorage.setItem(TOKEN_KEY, token);
+}
+
+export function isRefusedToken(error: unknown): boolean {
+  return error instanceof ApiError && error.status === 401;
+}
+
+export async function request(method: string, path: string, body?: object): Promise<Response> {
+  const token = sessionStorage.getItem(TOKEN_KEY);
+  const response = await fetch(path, {
+    method,
+    cache: 'no-store',
+    body: body && JSON.stringify(body),
+    headers: {
+      ...(token && { Authorization: `Bearer ${token}` }),
+      ...(body && { 'Content-Type': 'application/json' }),
+    },
+    // A frozen service must not pass for a quiet one. A download may take as long as it needs.
+    signal:
+      method === 'GET' && !/\/(body|export)\b/.test(path)
+        ? AbortSignal.timeout(READ_TIMEOUT)
+        : null,
+  }).catch(() => {
+    throw new ApiError(0, 'The service does not answer');
+  });
+  // The health report is wanted most when it comes with a 503.
+  const isReport =
+    path === '/health' && response.headers.get('Content-Type')?.startsWith('application/json');
+  if (response.ok || isReport) return response;
+  const problem = (await response.json().catch(() => ({}))) as { detail?: string };
+  throw new ApiError(response.status, problem.detail ?? `The service answered ${response.status}`);
+}
+
+export async function call<Answer>(method: string, path: string, body?: object): Promise<Answer> {
+  return (await request(method, path, body)).json() as Promise<Answer>;
+}
+
+/** Leaves out what is empty, for the API's addresses and the console's own. */
+export function withQuery(path: string, query: object): string {
+  const given = Object.entries(query).filter(([, value]) => (value ?? '') !== '');
+  const search = new URLSearchParams(given).toString();
+  return search ? `${path}${path.includes('?') ? '&' : '?'}${search}` : path;
+}
+
+export function queuePath(name: string): string {
+  return `/queues/${encodeURIComponent(name)}`;
+}

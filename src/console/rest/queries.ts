@@ -1,0 +1,88 @@
+import {
+  QueryCache,
+  QueryClient,
+  useInfiniteQuery,
+  useMutation,
+  useQuery,
+  type UseInfiniteQueryResult,
+  type UseMutationResult,
+  type UseQueryResult,
+} from '@tanstack/react-query';
+import { call, isRefusedToken, withQuery } from './client';
+import type { Exchange, Health, Page, Queue } from './types';
+
+export const INFO = '/api/info';
+export const LIVE = 2000;
+export const RELAXED = 10_000;
+
+// The browser's idea of being offline says nothing about a service on loopback.
+export const queryClient: QueryClient = new QueryClient({
+  defaultOptions: {
+    queries: { retry: false, networkMode: 'always', refetchOnWindowFocus: false },
+    mutations: { networkMode: 'always' },
+  },
+  queryCache: new QueryCache({
+    onError(error, { queryKey }) {
+      if (isRefusedToken(error) && queryKey[0] !== INFO)
+        void queryClient.invalidateQueries({ queryKey: [INFO] });
+    },
+  }),
+});
+
+/** Reads once, or again `every` so many milliseconds. */
+export function useRead<Answer>(path: string, every?: number): UseQueryResult<Answer> {
+  return useQuery({
+    queryKey: [path],
+    queryFn: () => call<Answer>('GET', path),
+    refetchInterval: every,
+    refetchOnWindowFocus: every !== undefined,
+  });
+}
+
+export type Pages<Listed> = UseInfiniteQueryResult<Listed>;
+
+/** The pages read so far, as one. Without `every` it stays as it is until the user acts. */
+export function usePages<Listed extends Page<unknown>>(
+  path: string,
+  every?: number,
+): Pages<Listed> {
+  return useInfiniteQuery({
+    queryKey: [path, 'pages'],
+    queryFn: ({ pageParam }) => call<Listed>('GET', withQuery(path, { cursor: pageParam })),
+    initialPageParam: '',
+    getNextPageParam: ({ next }) => next,
+    select: ({ pages }) => ({ ...pages[0], items: pages.flatMap(({ items }) => items) }) as Listed,
+    refetchInterval: every,
+  });
+}
+
+export function refreshAll(): void {
+  void queryClient.invalidateQueries();
+}
+
+/** A change may show anywhere, so all that is on the screen is read again. */
+export function useChange<Answer, Input = void>(
+  change: (input: Input) => Promise<Answer>,
+  then?: (answer: Answer) => void,
+): UseMutationResult<Answer, Error, Input> {
+  return useMutation({
+    mutationFn: change,
+    onSuccess(answer) {
+      then?.(answer);
+      // After the render, so that a page that has just been left asks for nothing.
+      setTimeout(refreshAll);
+    },
+  });
+}
+
+export function useQueues(): UseQueryResult<Page<Queue>> {
+  return useRead('/api/queues', LIVE);
+}
+
+export function useExchanges(): UseQueryResult<Page<Exchange>> {
+  return useRead('/api/exchanges', RELAXED);
+}
+
+export function useHealth(): UseQueryResult<Health> {
+  return useRead('/health', LIVE);
+}

@@ -1,0 +1,137 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import { Code } from '../bodies/code';
+import { jsonMistake } from '../bodies/json-text';
+import { Choice, Mistake, SelectField, TextField, useFields } from '../controls/fields';
+import { Callout } from '../controls/page';
+import { call } from '../rest/client';
+import { useChange } from '../rest/queries';
+import type { SendResult } from '../rest/types';
+import { FIRST_SALE, SALES_QUEUE } from './first-sale';
+
+export interface Recipient {
+  name: string;
+  fifo: boolean;
+  /** In the API. */
+  path: string;
+  /** In the console. */
+  page: string;
+}
+
+const JSON_TYPE = 'application/json';
+const FORMATS = [
+  [JSON_TYPE, 'JSON'],
+  ['text/plain', 'Text'],
+  ['text/csv', 'CSV'],
+] as const;
+
+function readHeaders(text: string): unknown {
+  if (text.trim() === '') return undefined;
+  if (jsonMistake(text))
+    throw new Error('Write the headers as a JSON object, such as {"source": "console"}');
+  return JSON.parse(text);
+}
+
+export function SendForm({
+  recipients,
+  initial,
+}: {
+  recipients: Recipient[];
+  initial: string;
+}): ReactNode {
+  const [{ to, body, contentType, headers, groupId, ...optional }, field] = useFields({
+    to: initial,
+    body: initial.endsWith(`/${SALES_QUEUE}`) ? FIRST_SALE : '',
+    contentType: JSON_TYPE,
+    headers: '',
+    groupId: '',
+    id: '',
+    delay: '',
+    ttl: '',
+  });
+  const recipient = recipients.find(({ path }) => path === to);
+  const isJson = contentType === JSON_TYPE;
+  const mistake = isJson && body !== '' && jsonMistake(body);
+
+  const send = useChange(async ({ name, path, page, fifo }: Recipient) => {
+    const given = Object.entries({ ...optional, groupId: fifo ? groupId : '' }).filter(
+      ([, value]) => value !== '',
+    );
+    const message = {
+      body,
+      contentType,
+      headers: readHeaders(headers),
+      ...Object.fromEntries(given),
+    };
+    const { messages } = await call<SendResult>('POST', `${path}/messages`, {
+      messages: [message],
+    });
+    return { name, page, id: messages[0]?.id };
+  });
+
+  return (
+    <form
+      className="card stack padded narrow"
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (recipient && !send.isPending) send.mutate(recipient);
+      }}
+    >
+      <SelectField
+        label="To"
+        options={[
+          ['', 'Choose a queue or an exchange'],
+          ...recipients.map(({ path, name }) => [path, name] as const),
+        ]}
+        {...field('to')}
+      />
+      <div className="field">
+        <div className="row apart">
+          <h2>Body</h2>
+          <Choice<string> label="Format" options={FORMATS} {...field('contentType')} />
+        </div>
+        <Code label="Body" isJson={isJson} text={body} onChange={field('body').onChange} />
+        <small className={mistake ? 'alarming' : undefined}>
+          {mistake
+            ? `This is not JSON, but you can send it: ${mistake}`
+            : `One message, exactly as written, as ${contentType}.`}
+        </small>
+      </div>
+      <div className="halves">
+        <TextField
+          label="Delay"
+          placeholder="The queue’s own"
+          hint="Such as 30s, 15m or 2d."
+          {...field('delay')}
+        />
+        <TextField label="Time to live" placeholder="The queue’s own" {...field('ttl')} />
+        <TextField label="Message id" placeholder="A random one" {...field('id')} />
+        <TextField label="Headers" placeholder='{"source": "console"}' {...field('headers')} />
+        {recipient?.fifo && (
+          <TextField label="Group" hint="Order is kept within a group." {...field('groupId')} />
+        )}
+      </div>
+      <Mistake error={send.error} />
+      <div role="status">
+        {send.data && (
+          <Callout
+            tone="good"
+            title={`Sent to ${send.data.name}`}
+            actions={
+              <Link className="button" href={send.data.page}>
+                Open it
+              </Link>
+            }
+          >
+            <code>{send.data.id}</code>
+          </Callout>
+        )}
+      </div>
+      <div className="row end">
+        <button className="primary" disabled={!recipient} aria-busy={send.isPending}>
+          Send
+        </button>
+      </div>
+    </form>
+  );
+}
