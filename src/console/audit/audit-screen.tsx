@@ -37,7 +37,7 @@ export function AuditScreen(): ReactNode {
             {
               title: 'Details',
               kind: 'main',
-              cell: ({ details }) => <small>{fieldsLine(details)}</small>,
+              cell: ({ details }) => <span className="quiet">{fieldsLine(details)}</span>,
             },
           ]}
         />

@@ -2,7 +2,17 @@ import { lazy, Suspense, type ReactNode } from 'react';
 import type { CodeProps } from './code-mirror';
 
 // It is half of the console's weight, and the overview does not need it.
-const CodeMirror = lazy(() => import('./code-mirror'));
+const CodeMirror = lazy(() => import('./code-mirror').catch(() => ({ default: Plain })));
+
+/** For when the service has gone, or been upgraded, since the page was loaded. */
+function Plain({ text }: CodeProps): ReactNode {
+  return (
+    <>
+      <p className="unread">The editor could not be loaded. Load the page again.</p>
+      <pre className="command">{text}</pre>
+    </>
+  );
+}
 
 export function Code(props: CodeProps): ReactNode {
   return (

@@ -1,5 +1,6 @@
 import { useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
 import { Mistake } from './fields';
+import { Form } from './form';
 
 export interface Closable {
   close: () => void;
@@ -35,12 +36,7 @@ export function Dialog({ title, verb, action, close, back, children, ...is }: Pr
       className={is.isWide ? 'wide' : undefined}
       onCancel={close}
     >
-      <form
-        onSubmit={(event) => {
-          event.preventDefault();
-          if (!action.isPending) action.mutate();
-        }}
-      >
+      <Form submit={() => action.mutate()} isPending={action.isPending}>
         <h2 id={id}>{title}</h2>
         <div className="stack">{children}</div>
         <Mistake error={action.error} />
@@ -56,7 +52,7 @@ export function Dialog({ title, verb, action, close, back, children, ...is }: Pr
             {verb}
           </button>
         </div>
-      </form>
+      </Form>
     </dialog>
   );
 }

@@ -29,7 +29,9 @@ export function Clock({ at }: { at: string }): ReactNode {
 /** `3m ago` or `in 3m`, kept up to date. */
 export function Relative({ at }: { at: string }): ReactNode {
   const now = useSyncExternalStore(everySecond, () => Math.ceil(Date.now() / 1000) * 1000);
-  const age = now - Date.parse(at);
+  const exact = now - Date.parse(at);
+  // Seconds that tick beside minutes would keep a table's columns moving.
+  const age = Math.abs(exact) < 60_000 ? exact : exact - (exact % 60_000);
   return (
     <time dateTime={at} title={`${CLOCK.format(new Date(at))} (${at})`}>
       {age < 0 ? `in ${span(-age)}` : `${span(age)} ago`}

@@ -52,7 +52,9 @@ export function BodyCard({
       title={title}
       actions={
         <>
-          {body.data && <Choice label="Show as" options={views} value={view} onChange={choose} />}
+          {views.length > 1 && (
+            <Choice label="Show as" options={views} value={view} onChange={choose} />
+          )}
           <DownloadButton words="Download" path={path} name={`dead-letter-${id}.bin`} />
         </>
       }

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { SelectField, TextField, useFields } from '../controls/fields';
+import { Form } from '../controls/form';
 import { useQueueOptions } from '../queues/queue-summary';
 import { useFilter } from './filter';
 
@@ -61,13 +62,7 @@ function Search(initial: Record<'q' | 'since' | 'until', string>): ReactNode {
   const [, change] = useFilter();
   const [values, field] = useFields(initial);
   return (
-    <form
-      role="search"
-      onSubmit={(event) => {
-        event.preventDefault();
-        change({ ...values, q: values.q.trim() });
-      }}
-    >
+    <Form role="search" submit={() => change({ ...values, q: values.q.trim() })}>
       <TextField
         label="Text or id"
         type="search"
@@ -77,6 +72,6 @@ function Search(initial: Record<'q' | 'since' | 'until', string>): ReactNode {
       <TextField label="Since" placeholder="15m, or a date" {...field('since')} />
       <TextField label="Until" placeholder="now" {...field('until')} />
       <button>Search</button>
-    </form>
+    </Form>
   );
 }

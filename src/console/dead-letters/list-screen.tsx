@@ -9,7 +9,7 @@ import { Clock } from '../controls/time';
 import { BulkActions } from '../repair/bulk-actions';
 import { call, withQuery } from '../rest/client';
 import { LIVE, usePages } from '../rest/queries';
-import type { DeadLetterPage, Status } from '../rest/types';
+import type { CauseItem, DeadLetterPage, Page, Status } from '../rest/types';
 import { useMayChange } from '../shell/caller';
 import { bytes, counted, number } from '../wording/amounts';
 import { useFilter, type ListFilter } from './filter';
@@ -18,11 +18,16 @@ import { FilterBar } from './filter-bar';
 export function ListScreen(): ReactNode {
   const [filter] = useFilter();
   const { cause } = filter;
+  const known = useCause(filter);
   const path = withQuery('/api/dead-letters', filter);
   return (
     <Screen
-      title={cause ? 'Dead letters of one cause' : 'Dead letters'}
-      about={cause ? `${faultOf(cause)}.` : 'Messages that were given up on, newest first.'}
+      title={cause ? (known?.summary ?? 'Dead letters of one cause') : 'Dead letters'}
+      about={
+        cause
+          ? [known?.queue, faultOf(cause)].filter(Boolean).join(' · ')
+          : 'Messages that were given up on, newest first.'
+      }
       trail={cause ? [['Causes', '/causes']] : undefined}
       actions={
         <DownloadButton
@@ -36,6 +41,16 @@ export function ListScreen(): ReactNode {
       <List key={path} {...{ path, filter }} />
     </Screen>
   );
+}
+
+/** The API cannot read one cause, so a small one beyond the first page goes without its summary. */
+function useCause({ cause, status }: ListFilter): CauseItem | undefined {
+  const path = withQuery('/api/causes', { status, limit: 100 });
+  return useQuery({
+    queryKey: [path],
+    queryFn: () => call<Page<CauseItem>>('GET', path),
+    enabled: cause !== undefined,
+  }).data?.items.find(({ id }) => id === cause);
 }
 
 /** Only the count is watched, so rows never move under a selection. */
@@ -60,6 +75,8 @@ function List({ path, filter }: { path: string; filter: ListFilter }): ReactNode
   const totalNow = useTotalNow(path, filter) ?? total;
   const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
   const ids = items.map(({ id }) => id).filter((id) => ticked.has(id));
+  // One that has left the list must not come back selected.
+  if (ids.length < ticked.size) setTicked(new Set(ids));
   const status = (filter.status ?? 'open') as Status;
   const isAllTicked = ids.length === items.length;
 
@@ -92,7 +109,7 @@ function List({ path, filter }: { path: string; filter: ListFilter }): ReactNode
                 className="subtle"
                 onClick={() => setTicked(new Set(isAllTicked ? [] : items.map(({ id }) => id)))}
               >
-                {isAllTicked ? 'Select none' : 'Select those shown'}
+                {isAllTicked ? 'Select none' : 'Select shown'}
               </button>
               <BulkActions
                 scope={ids.length > 0 ? 'selected' : 'all'}

@@ -3,6 +3,8 @@ import type { Tone } from '../controls/page';
 
 const WIDTH = 120;
 const HEIGHT = 28;
+/** A line is drawn to at least this scale, so that a few messages do not look like a flood. */
+const LOWEST_TOP = 25;
 
 interface Props {
   label: string;
@@ -29,8 +31,8 @@ function Frame({
   );
 }
 
-function heightsOf(values: number[]): number[] {
-  const top = Math.max(1, ...values);
+function heightsOf(values: number[], lowestTop = 1): number[] {
+  const top = Math.max(lowestTop, ...values);
   // One among thousands must still show.
   return values.map((value) => value && Math.max(2, (value / top) * (HEIGHT - 3)));
 }
@@ -53,7 +55,7 @@ export function SparkBars({ values, ...frame }: Props): ReactNode {
 }
 
 export function SparkLine({ values, ...frame }: Props): ReactNode {
-  const heights = heightsOf(values.length === 1 ? [...values, ...values] : values);
+  const heights = heightsOf(values.length === 1 ? [...values, ...values] : values, LOWEST_TOP);
   const line = heights
     .map((height, index) => `${(index * WIDTH) / (heights.length - 1)},${HEIGHT - 1 - height}`)
     .join(' ');

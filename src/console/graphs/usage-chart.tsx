@@ -18,6 +18,13 @@ const SHORT = new Intl.NumberFormat('en', { notation: 'compact' });
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: 'short', hourCycle: 'h23' });
 const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
 
+function lastStep(plot: UPlot): UPlot.Series.Gaps {
+  const [from = 0, to = 0] = Array.from(plot.data[0])
+    .slice(-2)
+    .map((at) => plot.valToPos(at, 'x', true));
+  return [[from, to + 2]];
+}
+
 function optionsFor(element: HTMLElement): UPlot.Options {
   // A canvas cannot read CSS variables.
   const colour = (name: string): string => getComputedStyle(element).getPropertyValue(name);
@@ -55,7 +62,14 @@ function optionsFor(element: HTMLElement): UPlot.Options {
         fill: name === 'acked' ? `${colour(variable)}18` : undefined,
         dash: [...dash],
         width: 1.5,
-        points: { show: false },
+        // The last step is still filling. Joined to the line, it would look like a collapse.
+        gaps: lastStep,
+        points: {
+          show: false,
+          size: 5,
+          fill: colour(variable),
+          filter: ({ data: [times] }) => [times.length - 1],
+        },
         value: (_plot, count) => number(count),
       })),
     ],

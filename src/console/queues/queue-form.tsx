@@ -28,7 +28,7 @@ export function QueueForm({ queue, close }: Closable & { queue?: Queue }): React
     name: queue?.name ?? '',
     kind: queue?.fifo ? 'fifo' : 'standard',
     encrypted: queue?.encrypted ?? false,
-    onDeadLetter: String(queue?.onDeadLetter ?? 'wait'),
+    onDeadLetter: (queue?.onDeadLetter ?? 'wait') as string,
     delay: queue?.delay ? duration(queue.delay) : '',
     ttl: queue?.ttl ? duration(queue.ttl) : '',
     ackTimeout: queue ? duration(queue.ackTimeout) : '',

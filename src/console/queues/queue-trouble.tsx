@@ -6,14 +6,20 @@ import { queuePath } from '../rest/client';
 import type { Queue } from '../rest/types';
 import { counted } from '../wording/amounts';
 
-function troubleOf({ state, reason, waitingGroups }: Queue): [Tone, string, string] | undefined {
+function troubleOf({
+  state,
+  reason,
+  since,
+  waitingGroups,
+}: Queue): [Tone, string, string] | undefined {
   if (state === 'disconnected')
     return ['bad', 'is disconnected', 'The service cannot consume it, and keeps trying.'];
+  // A hold with no start is one where the service cannot settle what it has handled.
   if (state === 'holding')
     return [
       'warn',
       'is holding',
-      'The fault is not the messages’: they spend no attempts, and delivery resumes by itself.',
+      `${since ? 'The target is out. ' : ''}Messages wait and spend no attempts, and delivery resumes by itself.`,
     ];
   if (state === 'paused')
     return ['warn', 'is paused', 'Messages wait until an operator resumes it.'];

@@ -25,7 +25,11 @@ export function UsageCard({ path }: { path: string }): ReactNode {
       title="Usage"
       actions={
         <>
-          {stats.data && <span className="quiet">Messages per {duration(stats.data.step)}</span>}
+          {stats.data && (
+            <span className="quiet">
+              Messages per {duration(stats.data.step)}; the last is not over yet
+            </span>
+          )}
           <Choice<string>
             label="Range"
             options={RANGES}

@@ -18,7 +18,7 @@ export function DryRunReport({
   const { total, examined, unfit, valid, destinations, samples } = report;
   return (
     <>
-      <div className="card" tabIndex={-1}>
+      <div className="card">
         <Facts
           look="figures"
           facts={{

@@ -94,15 +94,7 @@ function StatusChange({
       disabled={!plan.data?.total}
       {...{ title, action, close }}
     >
-      <Loaded query={plan}>
-        {({ destinations }) => (
-          <p>
-            {destinations.length > 0 &&
-              `From ${destinations.map(({ queue }) => queue ?? 'an unknown queue').join(', ')}. `}
-            {effect}
-          </p>
-        )}
-      </Loaded>
+      <Loaded query={plan}>{() => <p>{effect}</p>}</Loaded>
       <TextField
         label="Reason"
         hint="For the audit log."

@@ -3,6 +3,7 @@ import { Link } from 'wouter';
 import { Code } from '../bodies/code';
 import { jsonMistake } from '../bodies/json-text';
 import { Choice, Mistake, SelectField, TextField, useFields } from '../controls/fields';
+import { Form } from '../controls/form';
 import { Callout } from '../controls/page';
 import { call } from '../rest/client';
 import { useChange } from '../rest/queries';
@@ -70,12 +71,10 @@ export function SendForm({
   });
 
   return (
-    <form
+    <Form
       className="card stack padded narrow"
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (recipient && !send.isPending) send.mutate(recipient);
-      }}
+      submit={() => recipient && send.mutate(recipient)}
+      isPending={send.isPending}
     >
       <SelectField
         label="To"
@@ -132,6 +131,6 @@ export function SendForm({
           Send
         </button>
       </div>
-    </form>
+    </Form>
   );
 }

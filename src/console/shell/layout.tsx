@@ -19,6 +19,9 @@ const PLACES = [
   ['/audit', 'Audit log'],
 ] as const;
 
+// The router sends this for a link, and not for Back, where the browser restores the position.
+addEventListener('pushState', () => scrollTo(0, 0));
+
 export function Layout({ children }: { children: ReactNode }): ReactNode {
   const { environment, caller, needsToken } = useInfo();
   const mayChange = useMayChange();
@@ -33,7 +36,6 @@ export function Layout({ children }: { children: ReactNode }): ReactNode {
     if (shownPath.current === path) return;
     shownPath.current = path;
     main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
   }, [path]);
 
   return (

@@ -1,6 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { Mistake, TextField } from '../controls/fields';
+import { Form } from '../controls/form';
 import { call, keepToken } from '../rest/client';
 import { INFO, queryClient } from '../rest/queries';
 import type { Info } from '../rest/types';
@@ -30,20 +31,14 @@ export function SignIn(): ReactNode {
   return (
     <main className="sign-in">
       <title>Sign in · dead-letter-channel</title>
-      <form
-        className="card stack padded"
-        onSubmit={(event) => {
-          event.preventDefault();
-          mutate(token.trim());
-        }}
-      >
+      <Form className="card stack padded" submit={() => mutate(token.trim())} isPending={isPending}>
         <img src={logo} alt="" width={40} height={40} />
         <h1>Sign in to dead-letter-channel</h1>
         <TextField
           label="Token"
           type="password"
           autoComplete="current-password"
-          hint="A viewer’s or an operator’s. It is kept until you close this tab."
+          hint="A viewer’s or an operator’s. Only this tab keeps it."
           required
           autoFocus
           value={token}
@@ -53,7 +48,7 @@ export function SignIn(): ReactNode {
         <button className="primary" aria-busy={isPending}>
           Sign in
         </button>
-      </form>
+      </Form>
     </main>
   );
 }
