@@ -17,6 +17,7 @@ export default defineConfig({
   },
   server: {
     host: '127.0.0.1',
+    // The Host header is kept, or the service would take a change for another site's.
     proxy: { '^/(api|health)': { target: process.env.DLC_URL ?? 'http://127.0.0.1:8081' } },
   },
 });
