@@ -7,6 +7,8 @@ import './styles/shell.css';
 import './styles/controls.css';
 import './styles/tables.css';
 import './styles/content.css';
+import './styles/graphs.css';
+import './styles/bodies.css';
 
 createRoot(document.getElementById('console') ?? document.body).render(
   <QueryClientProvider client={queryClient}>

@@ -28,7 +28,7 @@ export function QueueForm({ queue, close }: Closable & { queue?: Queue }): React
     name: queue?.name ?? '',
     kind: queue?.fifo ? 'fifo' : 'standard',
     encrypted: queue?.encrypted ?? false,
-    onDeadLetter: (queue?.onDeadLetter ?? 'wait') as string,
+    onDeadLetter: queue?.onDeadLetter === 'move-on' ? 'move-on' : 'wait',
     delay: queue?.delay ? duration(queue.delay) : '',
     ttl: queue?.ttl ? duration(queue.ttl) : '',
     ackTimeout: queue ? duration(queue.ackTimeout) : '',
