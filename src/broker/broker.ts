@@ -35,6 +35,10 @@ export class Broker implements OnModuleInit, OnApplicationShutdown {
     return this.connections.find(({ problem }) => problem)?.problem;
   }
 
+  get downSince(): string | undefined {
+    return this.connections.find(({ problem }) => problem)?.downSince;
+  }
+
   get alarm(): string | undefined {
     return this.connections.find(({ blockedBy }) => blockedBy)?.blockedBy;
   }

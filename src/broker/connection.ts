@@ -40,6 +40,10 @@ export class Connection {
     return this.model ? undefined : (this.trouble.current ?? 'not connected yet');
   }
 
+  get downSince(): string | undefined {
+    return this.trouble.since;
+  }
+
   get version(): string {
     return this.model?.connection.serverProperties.version ?? 'unknown';
   }

@@ -8,17 +8,23 @@ import type { Database } from './database';
 /** Background work on the database, which every instance does for as long as it runs. */
 export abstract class Chore implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly loop: Loop;
+  private readonly trouble: Trouble;
 
   constructor(
     name: string,
     interval: number,
     protected readonly database: Database,
   ) {
-    this.loop = new Loop(interval, new Trouble(name), async () => {
+    this.trouble = new Trouble(name);
+    this.loop = new Loop(interval, this.trouble, async () => {
       if (!database.isOpen) return Math.min(interval, SECOND / 4);
       const next = await this.step();
       return typeof next === 'number' ? Math.min(next, interval) : next ? 0 : interval;
     });
+  }
+
+  get failingSince(): string | undefined {
+    return this.database.unopenedSince ?? this.trouble.since;
   }
 
   /** Does a bounded piece of the work. Says whether there is more, or in how many milliseconds. */

@@ -37,6 +37,10 @@ export class Database implements Sql, OnModuleInit, OnApplicationShutdown {
     return this.migrated;
   }
 
+  get unopenedSince(): string | undefined {
+    return this.trouble.since;
+  }
+
   get manager(): EntityManager {
     return this.source.manager;
   }

@@ -113,6 +113,10 @@ export const deadLetterItemSchema = z.object({
   attempts: z.int(),
   replays: z.int(),
   size: z.int().describe('Of the body, in bytes'),
+  preview: z
+    .string()
+    .nullable()
+    .describe('The start of the body, on one line, if it is plain UTF-8'),
   failedAt: z.iso.datetime(),
   lastFailedAt: z.iso.datetime(),
   note: z.string().nullable().describe('Why it was discarded, or why it could not be replayed'),

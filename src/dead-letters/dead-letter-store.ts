@@ -8,12 +8,15 @@ import { pageOf } from '../http/page';
 import type { DeadLetter, DeadLetterItem, DeadLetterPage, ListQuery, ReplayEntry } from './api';
 import { countOf, select } from './selection';
 
+const PREVIEW_BYTES = 100;
 const ITEM_COLUMNS = `
   id, queue, message_id AS "messageId", correlation_id AS "correlationId", status, cause, error,
-  letter.attempts, replays, octet_length(body) AS size, note,
+  letter.attempts, replays, octet_length(body) AS size, note, substring(body FOR ${PREVIEW_BYTES}) AS start,
   ${iso('failed_at')} AS "failedAt", ${iso('last_failed_at')} AS "lastFailedAt"`;
 
-interface FullRow extends DeadLetterItem, Pick<DeadLetter, 'origin' | 'properties'> {
+type ItemRow = Omit<DeadLetterItem, 'preview'> & { start: Buffer };
+
+interface FullRow extends ItemRow, Pick<DeadLetter, 'origin' | 'properties'> {
   first: Attempt[];
   later: (ReplayEntry & { attempts: Attempt[] | null })[];
 }
@@ -35,7 +38,7 @@ export class DeadLetterStore {
       ? `(failed_at, id) < (${parameters.add(new Date(Number(time)))}, ${parameters.add(id)})`
       : 'true';
     const [rows, total] = await Promise.all([
-      this.database.query<DeadLetterItem>(
+      this.database.query<ItemRow>(
         `SELECT ${ITEM_COLUMNS}
          FROM (SELECT * FROM dlc.dead_letters letter WHERE ${selection(parameters)} AND ${isAfterCursor}
                ORDER BY failed_at DESC, id DESC LIMIT ${limit + 1}) letter
@@ -44,7 +47,12 @@ export class DeadLetterStore {
       ),
       countOf(this.database, filter, selection),
     ]);
-    const page = pageOf(rows, limit, total, (last) => `${Date.parse(last.failedAt)}.${last.id}`);
+    const page = pageOf(
+      rows.map(itemOf),
+      limit,
+      total,
+      (last) => `${Date.parse(last.failedAt)}.${last.id}`,
+    );
     return { ...page, partial: selection.isPartial };
   }
 
@@ -60,7 +68,7 @@ export class DeadLetterStore {
       [ids],
     );
     return rows.map(({ first, later, properties: { headers = {}, ...properties }, ...item }) => ({
-      ...item,
+      ...itemOf(item),
       headers: headers as DeadLetter['headers'],
       properties,
       history: [{ number: 0, attempts: first }, ...later].flatMap(({ number, attempts }) =>
@@ -81,4 +89,19 @@ export class DeadLetterStore {
     );
     return row?.body ?? undefined;
   }
+}
+
+function itemOf<Row extends ItemRow>({
+  start,
+  ...row
+}: Row): Omit<Row, 'start'> & { preview: string | null } {
+  // The cut can fall inside a character.
+  const text = start
+    .toString()
+    .replace(/\uFFFD$/, '')
+    .replace(/\s+/g, ' ');
+  return {
+    ...row,
+    preview: /[\p{Cc}\uFFFD]/u.test(text) ? null : text + (row.size > PREVIEW_BYTES ? '…' : ''),
+  };
 }

@@ -81,7 +81,12 @@ export class Consumer {
     if (this.isAbsent)
       return { state: 'idle', reason: 'waiting for the queue to exist', unacked: 0 };
     if (!session)
-      return { state: 'disconnected', reason: this.trouble.current ?? 'starting', unacked: 0 };
+      return {
+        state: 'disconnected',
+        reason: this.trouble.current ?? 'starting',
+        since: this.trouble.since,
+        unacked: 0,
+      };
 
     const { unacked } = session;
     const { outage } = this.lane.scheduler;

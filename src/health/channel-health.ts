@@ -4,6 +4,7 @@ import { Broker } from '../broker/broker';
 import { Shared } from '../concurrency/shared';
 import { within } from '../concurrency/time';
 import { Database } from '../database/database';
+import { QueueRecords } from '../delivery/queue-records';
 import { describeError } from '../policy/classify';
 import { Depths, PROBE_TIMEOUT } from './depths';
 
@@ -18,6 +19,7 @@ export class ChannelHealth {
     private readonly broker: Broker,
     private readonly database: Database,
     private readonly depths: Depths,
+    private readonly records: QueueRecords,
   ) {}
 
   /** For `HealthCheckService.check`. They report as `broker`, `database` and `queues`. */
@@ -41,13 +43,16 @@ export class ChannelHealth {
   private async checkBroker(): Promise<HealthIndicatorResult> {
     const indicator = this.indicators.check('broker');
     const message = await this.brokerProblem();
-    return message ? indicator.down({ message }) : indicator.up({ alarm: this.broker.alarm });
+    return message
+      ? indicator.down({ message, since: this.broker.downSince })
+      : indicator.up({ alarm: this.broker.alarm });
   }
 
   private async checkDatabase(): Promise<HealthIndicatorResult> {
     const indicator = this.indicators.check('database');
     const message = await problemWith(this.databaseProbe);
-    return message ? indicator.down({ message }) : indicator.up();
+    // The queues are read twice a second, so that is where an outage shows first.
+    return message ? indicator.down({ message, since: this.records.failingSince }) : indicator.up();
   }
 
   private async checkQueues(): Promise<HealthIndicatorResult> {

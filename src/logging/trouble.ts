@@ -5,6 +5,8 @@ import { storableText } from '../policy/failure';
 /** What is wrong with one thing right now. It logs changes, so an hour's outage is two lines. */
 export class Trouble {
   current: string | undefined;
+  /** When it began, whatever it has turned into since. */
+  since: string | undefined;
   private readonly logger: Logger;
 
   constructor(private readonly subject: string) {
@@ -16,10 +18,11 @@ export class Trouble {
     const problem = storableText(describeError(error), 500);
     if (problem !== this.current) this.logger.warn(`${this.subject}: ${problem}`);
     this.current = problem;
+    this.since ??= new Date().toISOString();
   }
 
   clear(): void {
     if (this.current !== undefined) this.logger.log(`${this.subject}: recovered`);
-    this.current = undefined;
+    this.current = this.since = undefined;
   }
 }

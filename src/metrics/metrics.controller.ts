@@ -111,7 +111,7 @@ export class MetricsController {
         if (typeof count === 'number') depth.set({ queue, place }, count);
       const waiting = depths[queue]?.waitingGroups;
       if (typeof waiting === 'number') waitingGroups.set({ queue }, waiting);
-      holdAge.set({ queue }, ageOf(status.since));
+      holdAge.set({ queue }, status.state === 'holding' ? ageOf(status.since) : 0);
     }
     for (const queue of open ? new Set([...Object.keys(depths), ...open.keys()]) : []) {
       deadLetters.set({ queue: queue ?? '' }, open?.get(queue)?.count ?? 0);

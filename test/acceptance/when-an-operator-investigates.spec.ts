@@ -84,6 +84,16 @@ it.each([
   expect(await idsFound(query)).toEqual(ids);
 });
 
+it('previews bodies that are text, and no others', async () => {
+  const previewOf = async (id: string) =>
+    (await service.get(`/api/dead-letters?messageId=${id}`)).items[0].preview;
+  expect(await Promise.all(['wordy', 'zipped', 'controls'].map(previewOf))).toEqual([
+    expect.stringMatching(/^w0 w1 .*…$/),
+    null,
+    null,
+  ]);
+});
+
 it('selects parts of words for a job only when asked to', async () => {
   expect((await service.get('/api/dead-letters?q=ef-12')).partial).toBe(true);
   const totalOf = async (filter: object) => (await service.job({ filter, dryRun: true })).total;

@@ -109,7 +109,7 @@ it('keeps a waiting retry and a pause across restarts of service and broker, and
 
   const service = await stage.launch(config).listening();
   expect(await service.healthBecomes(503)).toMatchObject({
-    broker: { status: 'down' },
+    broker: { status: 'down', since: expect.any(String) },
     queues: { depths: { [SALES]: { state: 'disconnected', ready: null, deadLetters: 0 } } },
   });
   expect((await service.post('/db-service', sale('http'))).status).toBe(200);

@@ -26,6 +26,16 @@ export function Clock({ at }: { at: string }): ReactNode {
   );
 }
 
+export function Since({ at }: { at: string | undefined }): ReactNode {
+  return (
+    at && (
+      <span aria-live="off">
+        Since <Clock at={at} />, <Relative at={at} />.{' '}
+      </span>
+    )
+  );
+}
+
 /** `3m ago` or `in 3m`, kept up to date. */
 export function Relative({ at }: { at: string }): ReactNode {
   const now = useSyncExternalStore(everySecond, () => Math.ceil(Date.now() / 1000) * 1000);

@@ -146,11 +146,16 @@ function List({ path, filter }: { path: string; filter: ListFilter }): ReactNode
           {
             title: 'Error',
             kind: 'main',
-            cell: ({ id, error, messageId, note }) => (
+            cell: ({ id, error, messageId, note, preview }) => (
               <>
                 <Link className="lead" href={`/dead-letters/${id}`}>
                   {error}
                 </Link>
+                {preview && (
+                  <small>
+                    <code>{preview}</code>
+                  </small>
+                )}
                 <small>
                   <code>{messageId}</code>
                   {note && ` · ${note}`}

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { Callout, type Tone } from '../controls/page';
-import { Clock, Relative } from '../controls/time';
+import { Since } from '../controls/time';
 import { queuePath } from '../rest/client';
 import type { Queue } from '../rest/types';
 import { counted } from '../wording/amounts';
@@ -54,11 +54,7 @@ export function QueueTrouble({ queue, isLinked }: { queue: Queue; isLinked?: boo
       }
     >
       {reason && <code className="reason">{reason}</code>}
-      {since && (
-        <>
-          Since <Clock at={since} />, <Relative at={since} />.{' '}
-        </>
-      )}
+      <Since at={since} />
       {meaning}
     </Callout>
   );

@@ -9,6 +9,7 @@ export type * from '../../queues/api';
 export interface ServerHealth {
   status: 'up' | 'down';
   message?: string;
+  since?: string;
   alarm?: string;
 }
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Callout } from '../controls/page';
-import { Relative } from '../controls/time';
+import { Relative, Since } from '../controls/time';
 import { useHealth } from '../rest/queries';
 
 /** Shown on every page, since it explains whatever else fails there. */
@@ -21,6 +21,7 @@ export function Outages(): ReactNode {
       )}
       {broker?.status === 'down' && (
         <Callout tone="bad" title="RabbitMQ is down">
+          <Since at={broker.since} />
           Nothing is delivered, sent or replayed until it is back. Dead letters can still be read.
           <code className="reason">{broker.message}</code>
         </Callout>
@@ -32,6 +33,7 @@ export function Outages(): ReactNode {
       )}
       {database?.status === 'down' && (
         <Callout tone="bad" title="PostgreSQL is down">
+          <Since at={database.since} />
           Messages that need it wait in the broker, as do new dead letters.
           <code className="reason">{database.message}</code>
         </Callout>
