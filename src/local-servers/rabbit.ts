@@ -1,5 +1,6 @@
 import { get } from 'node:http';
 import { join, resolve } from 'node:path';
+import { startEpmd } from './epmd';
 import { choosePort, isListening, LOOPBACK } from './ports';
 import {
   NODE_NAME,
@@ -23,6 +24,8 @@ export interface RabbitOptions extends ExtraRabbitConfig {
   preferredManagementPort?: number;
   /** Added to the broker's environment, which inherits only the search paths from ours. */
   env?: NodeJS.ProcessEnv;
+  /** The port of an epmd that is already running, which the nodes of a cluster share. */
+  epmdPort?: number;
   report?: Report;
 }
 
@@ -58,34 +61,23 @@ export async function startRabbit(options: RabbitOptions): Promise<LocalRabbit> 
       amqp: await choosePort(options.preferredPort),
       management: await choosePort(options.preferredManagementPort),
       distribution: await choosePort(),
-      epmd: await choosePort(),
+      epmd: options.epmdPort ?? (await choosePort()),
     }),
     async launch(ports, { lockFd, adopt }) {
       report(`Starting a private RabbitMQ on port ${ports.amqp}, with its data in ${dir}`);
       password = await writeRabbitConfig(dir, ports, options);
       const env = environment(ports);
-      const shared = {
+      if (options.epmdPort === undefined) adopt(await startEpmd(programs, dir, ports.epmd, lockFd));
+
+      const broker: ServerCommand = {
+        name: 'RabbitMQ',
+        program: programs.server,
         args: [],
         cwd: dir,
         env,
+        logFile: join(dir, 'rabbitmq.log'),
         stopSignal: 'TERM',
         inherit: [lockFd],
-      } satisfies Partial<ServerCommand>;
-
-      // Left to the broker, epmd would become a daemon and outlive it.
-      const epmd = {
-        ...shared,
-        name: 'epmd',
-        program: programs.epmd,
-        logFile: join(dir, 'epmd.log'),
-      };
-      adopt(await ServerProcess.start(epmd, () => isListening(ports.epmd)));
-
-      const broker = {
-        ...shared,
-        name: 'RabbitMQ',
-        program: programs.server,
-        logFile: join(dir, 'rabbitmq.log'),
       };
       adopt(await ServerProcess.start(broker, () => acceptsClients(ports, password)));
     },
