@@ -28,7 +28,7 @@ export function readOptions() {
   };
 }
 
-function between(least: number, most: number, whole = false) {
+export function between(least: number, most: number, whole = false) {
   return (text: string) => {
     const value = Number(text);
     if (value >= least && value <= most && (!whole || Number.isInteger(value))) return value;

@@ -1,0 +1,59 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect, type ConfirmChannel, type Message } from 'amqplib';
+import { inTurn } from '../random';
+
+const AGAIN_AFTER = 250;
+/** Longer than any memory alarm. */
+const SILENCE_TIMEOUT = 20_000;
+
+/** A careful producer. It shares no code with the service, whose mistakes it must not repeat. */
+export class Producer {
+  resends = 0;
+  private channel: Promise<ConfirmChannel> | undefined;
+  private silence: NodeJS.Timeout | undefined;
+  private connects = 0;
+  private readonly returned = new Set<unknown>();
+
+  constructor(private readonly urls: string[]) {}
+
+  /** Sends again and again, until the broker has routed and confirmed the message. */
+  async publish(queue: string, messageId: string, body: string, headers?: object) {
+    const options = { messageId, headers, persistent: true, mandatory: true };
+    for (;;) {
+      try {
+        const channel = await (this.channel ??= this.open());
+        const error = await new Promise((settle) =>
+          channel.sendToQueue(queue, Buffer.from(body), options, settle),
+        );
+        this.silence?.refresh();
+        if (!this.returned.delete(messageId) && !error) return;
+      } catch {
+        // The connection is gone, and the next try opens one to the next node.
+      }
+      this.resends++;
+      await sleep(AGAIN_AFTER);
+    }
+  }
+
+  private async open() {
+    const socket = new AbortController();
+    const hangUp = () => {
+      if (socket.signal.aborted) return;
+      clearTimeout(this.silence);
+      this.channel = this.silence = undefined;
+      socket.abort();
+    };
+    this.silence = setTimeout(hangUp, SILENCE_TIMEOUT);
+    try {
+      const socketOptions = { noDelay: true, signal: socket.signal };
+      const connection = await connect(inTurn(this.urls, this.connects++), socketOptions);
+      connection.on('error', hangUp).on('close', hangUp);
+      return (await connection.createConfirmChannel())
+        .on('error', hangUp)
+        .on('return', ({ properties }: Message) => this.returned.add(properties.messageId));
+    } catch (error) {
+      hangUp();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,21 @@
+import type { Job } from '../../src/jobs/api';
+import { inTurn } from '../random';
+import { select, type Rig } from '../rig/rig';
+import type { DeadLetter } from './evidence';
+
+/** The part of the evidence that the database and the instances hold. */
+export async function gather(rig: Rig) {
+  const sales = await select<{ id: string }>(rig, 'SELECT itemName AS id FROM sales');
+  const deadLetters = await select<DeadLetter>(
+    rig,
+    'SELECT message_id AS id, status FROM dlc.dead_letters JOIN dlc.originals USING (id)',
+  );
+  const jobs: Job[] = [];
+  const survivors = rig.instances.filter(({ exits }) => exits.length === 0);
+  for (const { id } of await select<{ id: string }>(rig, 'SELECT id FROM dlc.jobs ORDER BY id')) {
+    if (survivors.length === 0) break;
+    jobs.push(await inTurn(survivors, jobs.length).call<Job>('GET', `/api/jobs/${id}`));
+  }
+  const exits = rig.instances.flatMap((instance) => instance.exits);
+  return { rows: sales.map(({ id }) => id), deadLetters, jobs, exits };
+}
