@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inflict } from './faults/inflict';
 import { planFaults, type Fault } from './faults/plan';
+import { Storm } from './faults/storm';
 import type { Options } from './options';
 import { progress } from './progress';
 import { Random } from './random';
@@ -14,8 +14,6 @@ import type { Evidence } from './verdict/evidence';
 import { gather } from './verdict/gather';
 import { unfinishedWork } from './verdict/recovery';
 
-/** On RabbitMQ 3.10, a SIGKILL within 1.5 s of declaring a quorum queue can leave it dead. */
-const SETTLING_TIME = 3000;
 const LOOK_INTERVAL = 1000;
 const LOOKS_BETWEEN_REPORTS = 10;
 
@@ -24,7 +22,7 @@ export interface Result {
   faults: Fault[];
   evidence: Evidence;
   violations: Violations;
-  resends: number;
+  setbacks: Traffic['setbacks'];
   faultTime: number;
   recoveryTime: number;
 }
@@ -34,17 +32,16 @@ export async function runCampaign(options: Options, rig: Rig, target: Target): P
   const { seed, messages, patience, sabotage } = options;
   const versions = await versionsOf(rig);
   const faults = planFaults(options.faults, new Random(seed, 'faults'));
-  const span = faults.reduce((sum, { gap }) => sum + gap, SETTLING_TIME);
+  const storm = new Storm(faults, rig);
 
-  progress(`Sending ${messages} messages over ${Math.round(span / 1000)} s`);
+  progress(`Sending ${messages} messages over about ${Math.round(storm.timeLeft() / 1000)} s`);
   const traffic = new Traffic(rig);
-  void traffic.send(mix(messages, new Random(seed, 'messages')), span / messages);
-  await sleep(SETTLING_TIME);
+  void traffic.send(mix(messages, new Random(seed, 'messages')), messages, () => storm.timeLeft());
 
   const startedAt = Date.now();
   const calm = new AbortController();
   const replaying = keepReplaying(rig.instances, calm.signal);
-  await inflict(faults, rig).finally(() => calm.abort());
+  await storm.run().finally(() => calm.abort());
   const calmAt = Date.now();
   const acceptedJobs = await replaying;
 
@@ -55,14 +52,14 @@ export async function runCampaign(options: Options, rig: Rig, target: Target): P
     const isLate = Date.now() - calmAt > patience * 1000;
 
     if (unfinished.length === 0 || isLate) {
-      const { ledger, resends } = traffic;
+      const { ledger, setbacks } = traffic;
       const evidence = { ...(await gather(rig)), ledger, posts: target.posts, acceptedJobs };
       const violations = check(evidence);
       if (unfinished.length > 0) violations['not recovered'] = unfinished;
       // No count shows a message between two of the broker's queues, so it is lost only when late.
       if (Object.keys(violations).length === 0 || isLate || sabotage) {
         const times = { faultTime: calmAt - startedAt, recoveryTime: Date.now() - calmAt };
-        return { versions, faults, evidence, violations, resends, ...times };
+        return { versions, faults, evidence, violations, setbacks, ...times };
       }
       unfinished.push(...Object.entries(violations).map(([rule, ids]) => `${ids.length} ${rule}`));
     }

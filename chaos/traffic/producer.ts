@@ -8,7 +8,8 @@ const SILENCE_TIMEOUT = 20_000;
 
 /** A careful producer. It shares no code with the service, whose mistakes it must not repeat. */
 export class Producer {
-  resends = 0;
+  /** They show that the faults were felt. */
+  readonly setbacks = { resends: 0, blocks: 0 };
   private channel: Promise<ConfirmChannel> | undefined;
   private silence: NodeJS.Timeout | undefined;
   private connects = 0;
@@ -30,7 +31,7 @@ export class Producer {
       } catch {
         // The connection is gone, and the next try opens one to the next node.
       }
-      this.resends++;
+      this.setbacks.resends++;
       await sleep(AGAIN_AFTER);
     }
   }
@@ -47,7 +48,10 @@ export class Producer {
     try {
       const socketOptions = { noDelay: true, signal: socket.signal };
       const connection = await connect(inTurn(this.urls, this.connects++), socketOptions);
-      connection.on('error', hangUp).on('close', hangUp);
+      connection
+        .on('error', hangUp)
+        .on('close', hangUp)
+        .on('blocked', () => this.setbacks.blocks++);
       return (await connection.createConfirmChannel())
         .on('error', hangUp)
         .on('return', ({ properties }: Message) => this.returned.add(properties.messageId));

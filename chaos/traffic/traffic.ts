@@ -22,18 +22,22 @@ export class Traffic {
     this.producer = new Producer(rig.nodes.map(({ url }) => url));
   }
 
-  get resends() {
-    return this.producer.resends;
+  get setbacks() {
+    return this.producer.setbacks;
   }
 
-  /** Starts one every `interval` ms, and catches up after a stall. Does not wait for the last. */
-  async send(messages: Iterable<Planned>, interval: number) {
-    const start = Date.now();
+  /** Spreads what is left to send over the time that is left. Does not wait for the last confirm. */
+  async send(messages: Iterable<Planned>, count: number, timeLeft: () => number) {
     let started = 0;
+    let due = 0;
+    let lastTick = Date.now();
     for (const message of messages) {
-      const dueAt = start + started * interval;
-      while (Date.now() < dueAt || started - this.ledger.length >= MAX_UNCONFIRMED)
+      while (started >= due || started - this.ledger.length >= MAX_UNCONFIRMED) {
         await sleep(TICK);
+        const elapsed = Date.now() - lastTick;
+        lastTick += elapsed;
+        due += (count - due) * (elapsed / (elapsed + timeLeft()));
+      }
       started++;
       const notBefore = message.delay && Date.now() + message.delay;
       void this.sendOne(message).then(() => this.ledger.push({ ...message, notBefore }));

@@ -4,8 +4,8 @@ import type { Evidence, JobTotals } from './evidence';
 const post = (id: string, wasTaken = true, at = 100) => ({ id, at, wasTaken });
 const counts = { total: 2, processed: 2, succeeded: 1, failed: 1, skipped: 0, pending: 0 };
 const job: JobTotals = { id: '1', state: 'done', ...counts };
-const resolved = { id: 'bad', status: 'resolved' };
-const open = { id: 'hopeless', status: 'open' };
+const resolved = { id: 'bad', status: 'resolved', reopened: 0 };
+const open = { id: 'hopeless', status: 'open', reopened: 0 };
 
 const sound: Evidence = {
   ledger: [
@@ -27,6 +27,11 @@ const sound: Evidence = {
 describe('the checker', () => {
   it('allows refusals, and repeats that keep the order', () => {
     expect(check(sound)).toEqual({});
+  });
+
+  it('allows a mended sale to be open again if its original came again', () => {
+    const deadLetters = [{ ...resolved, status: 'open', reopened: 1 }, open];
+    expect(check({ ...sound, deadLetters })).toEqual({});
   });
 
   it.each<[string, string, Partial<Evidence>]>([

@@ -18,18 +18,19 @@ export function check(evidence: Evidence): Violations {
 function* fates({ ledger, rows, posts, deadLetters }: Evidence): Generator<Finding> {
   const rowCounts = countEach(rows);
   const deadCounts = countEach(deadLetters.map(({ id }) => id));
-  const statuses = new Map(deadLetters.map(({ id, status }) => [id, status]));
+  const letters = new Map(deadLetters.map((letter) => [letter.id, letter]));
   const taken = new Set(posts.filter(({ wasTaken }) => wasTaken).map(({ id }) => id));
 
   for (const { id, kind } of ledger) {
     const isDelivered = rowCounts.has(id) || taken.has(id);
-    const status = statuses.get(id);
+    const { status, reopened } = letters.get(id) ?? {};
+    const isSettled = status === 'resolved' || (status === 'open' && reopened !== 0);
     if (!isDelivered && status !== 'open') yield ['lost', id];
     if ((rowCounts.get(id) ?? 0) > 1) yield ['stored twice', id];
     if ((deadCounts.get(id) ?? 0) > 1) yield ['dead-lettered twice', id];
     if (kind !== 'bad' && kind !== 'hopeless') {
       if (status) yield ['good message dead-lettered', id];
-    } else if (isDelivered && status !== 'resolved') yield ['stored but not resolved', id];
+    } else if (isDelivered && !isSettled) yield ['stored but not resolved', id];
   }
 }
 
@@ -66,7 +67,8 @@ function* jobTotals({ jobs, acceptedJobs, deadLetters }: Evidence): Generator<Fi
   }
   const succeeded = jobs.reduce((sum, job) => sum + job.succeeded, 0);
   const resolved = deadLetters.filter(({ status }) => status === 'resolved').length;
-  if (succeeded !== resolved)
+  const reopened = deadLetters.reduce((sum, letter) => sum + letter.reopened, 0);
+  if (succeeded < resolved || succeeded > resolved + reopened)
     yield ['job totals wrong', `${succeeded} succeeded but ${resolved} resolved`];
 }
 

@@ -15,6 +15,8 @@ export interface Post {
 export interface DeadLetter {
   id: string;
   status: string;
+  /** How often the unmended original came again, after a lost ack or confirm, and opened it anew. */
+  reopened: number;
 }
 
 export type JobTotals = Pick<

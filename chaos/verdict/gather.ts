@@ -8,7 +8,9 @@ export async function gather(rig: Rig) {
   const sales = await select<{ id: string }>(rig, 'SELECT itemName AS id FROM sales');
   const deadLetters = await select<DeadLetter>(
     rig,
-    'SELECT message_id AS id, status FROM dlc.dead_letters JOIN dlc.originals USING (id)',
+    // An invalid sale spends one attempt each time that it comes.
+    `SELECT message_id AS id, status, jsonb_array_length(originals.attempts) - 1 AS reopened
+     FROM dlc.dead_letters JOIN dlc.originals USING (id)`,
   );
   const jobs: Job[] = [];
   const survivors = rig.instances.filter(({ exits }) => exits.length === 0);

@@ -4,9 +4,10 @@ import type { Options } from '../options';
 const EXAMPLES = 5;
 
 export function summaryOf({ seed, sabotage }: Options, result: Result) {
-  const { evidence, faults, violations } = result;
+  const { evidence, faults, violations, setbacks } = result;
   const taken = evidence.posts.filter(({ wasTaken }) => wasTaken);
   const takenAgain = taken.length - new Set(taken.map(({ id }) => id)).size;
+  const reopened = evidence.deadLetters.filter((letter) => letter.reopened > 0).length;
   const broken = Object.entries(violations).map(
     ([rule, ids]) => `\n  ${rule}: ${ids.length} (${ids.slice(0, EXAMPLES).join(', ')})`,
   );
@@ -17,7 +18,8 @@ export function summaryOf({ seed, sabotage }: Options, result: Result) {
     Faults: tally(faults.map(({ kind }) => kind)),
     'Dead letters': tally(evidence.deadLetters.map(({ status }) => status)),
     'Replay jobs': tally(evidence.jobs.map(({ state }) => state)),
-    Repeats: `${result.resends} publishes tried again, ${takenAgain} posts taken again`,
+    Producer: `${setbacks.resends} publishes tried again, blocked by ${setbacks.blocks} alarms`,
+    Repeats: `${takenAgain} posts taken again, ${reopened} dead letters opened again`,
     Time: `${seconds(result.faultTime)} of faults, then ${seconds(result.recoveryTime)} to the verdict`,
     Violations: broken.join('') || 'none',
   })
