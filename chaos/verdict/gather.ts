@@ -1,4 +1,5 @@
 import type { Job } from '../../src/jobs/api';
+import { eventually } from '../../test/support/eventually';
 import { inTurn } from '../random';
 import { select, type Rig } from '../rig/rig';
 import type { DeadLetter } from './evidence';
@@ -13,10 +14,14 @@ export async function gather(rig: Rig) {
      FROM dlc.dead_letters JOIN dlc.originals USING (id)`,
   );
   const jobs: Job[] = [];
+  let turn = 0;
   const survivors = rig.instances.filter(({ exits }) => exits.length === 0);
   for (const { id } of await select<{ id: string }>(rig, 'SELECT id FROM dlc.jobs ORDER BY id')) {
     if (survivors.length === 0) break;
-    jobs.push(await inTurn(survivors, jobs.length).call<Job>('GET', `/api/jobs/${id}`));
+    // One instance that is still unwell must not cost the whole verdict.
+    jobs.push(
+      await eventually(() => inTurn(survivors, turn++).call<Job>('GET', `/api/jobs/${id}`)),
+    );
   }
   const exits = rig.instances.flatMap((instance) => instance.exits);
   return { rows: sales.map(({ id }) => id), deadLetters, jobs, exits };
