@@ -30,7 +30,7 @@ function simulate({ seed, concurrency, messages, answers, latency }: World) {
     succeeds: boolean;
     endsAt: number;
   }[] = [];
-  const seen = { delivered: 0, convicted: [] as number[], requests: 0, mostInFlight: 0 };
+  const seen = { delivered: 0, convicted: [] as number[], requests: 0, mostInFlight: 0, took: 0 };
   for (let id = 0; id < messages; id++) scheduler.add({ id: String(id), weight: 1 });
 
   for (let now = 0, lastProgress = 0; now - lastProgress < 60_000;) {
@@ -51,6 +51,7 @@ function simulate({ seed, concurrency, messages, answers, latency }: World) {
       seen.convicted.push(Number(turn.items[0]!.id));
     }
     scheduler.finish(turn, () => result, now);
+    seen.took = now;
   }
   return seen;
 }
@@ -83,6 +84,18 @@ it('is not fooled by a target that finishes slow requests while it refuses new o
     });
     expect(seen).toMatchObject({ delivered: 300, convicted: [] });
   });
+});
+
+it('keeps many requests in flight when one in ten fails', () => {
+  const { took } = simulate({
+    seed: 1,
+    concurrency: 32,
+    messages: 3000,
+    answers: (_, __, ___, random) => random() > 0.1,
+    latency: () => 200,
+  });
+  const atOneTime = (3000 * 200) / took;
+  expect(atOneTime).toBeGreaterThan(8);
 });
 
 it('convicts just the messages that always fail', () => {

@@ -1,6 +1,6 @@
 import { Evidence } from './evidence';
 import type { TargetFailure } from './failure';
-import { Hold, type Outage } from './hold';
+import { Hold, type Outage, type TryKind } from './hold';
 
 const MAX_BATCH_BYTES = 8 * 1024 * 1024;
 
@@ -13,7 +13,7 @@ export interface Schedulable {
 /** One call of the handler. */
 export interface Turn<Item> {
   readonly items: Item[];
-  readonly kind: 'normal' | 'probe' | 'released';
+  readonly kind: TryKind;
   readonly startedAt: number;
 }
 
@@ -137,7 +137,7 @@ export class Scheduler<Item extends Schedulable> {
 
   private onFailure(failure: TargetFailure, turn: Turn<Item>, now: number): void {
     if (!this.outage) this.outageBeganAt = ++this.tick;
-    this.hold.failed(failure, turn.kind === 'probe', now);
+    this.hold.failed(failure, turn.kind, now);
     if (!failure.mayBeMessage) this.held.push(...this.released.splice(0));
   }
 
@@ -175,7 +175,7 @@ export class Scheduler<Item extends Schedulable> {
     return from.splice(0, count);
   }
 
-  private turn(kind: Turn<Item>['kind'], items: Item[]): Turn<Item> {
+  private turn(kind: TryKind, items: Item[]): Turn<Item> {
     return { kind, items, startedAt: ++this.tick };
   }
 
