@@ -5,7 +5,7 @@ import { SECOND } from '../config/duration';
 import { Acks } from './acks';
 
 /** The bodies that one queue may have in memory. */
-export const MAX_BYTES_IN_HAND = 32 * 1024 * 1024;
+export const MAX_BYTES_IN_HAND = 16 * 1024 * 1024;
 /** The reason for closing a channel when nothing is wrong, and the next should open at once. */
 export const START_AGAIN = new Error('starting again');
 /** Until the size of the messages is known. */

@@ -11,7 +11,8 @@ export function joinBodies(bodies: Buffer[]): [bytes: Buffer, starts: number[], 
   const sizes = bodies.map(({ length }) => length);
   let next = 1;
   const starts = sizes.map((size) => (next += size) - size);
-  return [Buffer.concat(bodies), starts, sizes];
+  const [only] = bodies;
+  return [only && bodies.length === 1 ? only : Buffer.concat(bodies), starts, sizes];
 }
 
 /**

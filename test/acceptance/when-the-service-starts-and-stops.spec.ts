@@ -65,7 +65,7 @@ it('gets through a backlog of large messages with few of them in memory', async 
   for (const index of range(12))
     await stage.publish(Buffer.alloc(8_000_000), { messageId: `large-${index}` });
 
-  await service.depthsBecome({ unacked: 9, ready: 8 });
+  await service.depthsBecome({ unacked: 7, ready: 10 });
   target.rule = () => 200;
   await service.drained();
   expect(new Set(target.delivered).size).toBe(17);
