@@ -9,7 +9,7 @@ import type { Selection } from './selection';
 
 /** The bodies that are in memory at one time, unless one alone is larger. */
 const MAX_BYTES_LOADED = 8 * 1024 * 1024;
-const WALK_STEP = 1000;
+const WALK_STEP = 250;
 
 /** A dead letter as it is needed to send it again. */
 export interface Original {
