@@ -37,6 +37,21 @@ export async function pull(
     : [first];
 }
 
+/**
+ * Resolves once the broker has the ack, so that a crash after that brings no second copy. An ack has
+ * no reply, but a channel answers in order.
+ */
+export async function ackPulled(channel: Channel, raws: Raw[]): Promise<void> {
+  const last = raws.at(-1);
+  if (!last) return;
+  try {
+    channel.ack(last, true);
+    await channel.prefetch(1);
+  } catch {
+    // The channel has closed, so these may come a second time, under the same ids.
+  }
+}
+
 async function consume(
   channel: Channel,
   queue: string,

@@ -1,12 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import type { Channel, Message as Raw } from 'amqplib';
+import type { Message as Raw } from 'amqplib';
 import { Broker } from '../broker/broker';
 import { afterAttempt, EXPIRED, groupOf, isExpired, setDeadline } from '../broker/fate';
 import { readMessage, type Message } from '../broker/message';
 import { carriedHeaders, toPlain, type Headers } from '../broker/properties';
-import { pull } from '../broker/pull';
+import { ackPulled, pull } from '../broker/pull';
 import { pause } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Keyring } from '../content/keyring';
@@ -106,12 +106,12 @@ export class Receiver {
           as: 'locked',
           ...locking,
         });
-        ackAll(channel, raws);
+        await ackPulled(channel, raws);
         return parked;
       } catch (error) {
         // The database's outage must not use up their deliveries, so copies take their places.
         await Promise.all(messages.map((message) => exits.toOwnQueue(message)));
-        ackAll(channel, raws);
+        await ackPulled(channel, raws);
         return error as Error;
       }
     });
@@ -159,15 +159,6 @@ export class Receiver {
     await returnParked(this.database, name, returns);
     if (received.length === 0 && missingKey instanceof Error) throw missingKey;
     return received;
-  }
-}
-
-function ackAll(channel: Channel, raws: Raw[]): void {
-  const last = raws.at(-1);
-  try {
-    if (last) channel.ack(last, true);
-  } catch {
-    // The channel has closed, so these come a second time, under the same ids.
   }
 }
 
