@@ -4,7 +4,7 @@ import { setFlagsFromString } from 'node:v8';
 import { Logger } from '@nestjs/common';
 import { createApp } from './app.module';
 import { banner } from './banner';
-import { within } from './concurrency/time';
+import { atMost } from './concurrency/time';
 import { ConfigError } from './config/config-error';
 import { SECOND } from './config/duration';
 import type { Environment } from './config/environment';
@@ -60,6 +60,6 @@ async function run(environment: Environment, config: Config, servers: Servers): 
     await signalled;
     new Logger().log('Stopping: finishing the messages in flight');
   } finally {
-    await within(config.shutdownTimeout + CLOSING_TIME, app.close()).catch(() => undefined);
+    await atMost(config.shutdownTimeout + CLOSING_TIME, app.close());
   }
 }

@@ -1,6 +1,5 @@
 import type { OnApplicationShutdown, OnModuleInit } from '@nestjs/common';
-import { within } from '../concurrency/time';
-import { SECOND } from '../config/duration';
+import {} from '../concurrency/time';
 import { TargetDownError } from '../policy/errors';
 import { ChannelPool } from './channel-pool';
 import { Connection } from './connection';
@@ -18,7 +17,6 @@ export class Broker implements OnModuleInit, OnApplicationShutdown {
   readonly publisher: Publisher;
   readonly topology: Topology;
   private readonly connections: Connection[];
-  private firstTry: Promise<unknown> = Promise.resolve();
 
   constructor(urls: string[]) {
     const publishing = new Connection(urls, 'publishing');
@@ -43,19 +41,24 @@ export class Broker implements OnModuleInit, OnApplicationShutdown {
     return this.connections.find(({ blockedBy }) => blockedBy)?.blockedBy;
   }
 
+  /** Why nothing can be published just now. */
+  get obstacle(): string | undefined {
+    const problem = this.problem ?? this.alarm;
+    return problem && `RabbitMQ: ${problem}`;
+  }
+
   /** For a caller that would rather hear "not now" than start something that has to wait. */
   assertPublishable(): void {
-    const problem = this.problem ?? this.alarm;
-    if (problem !== undefined) throw new TargetDownError(`RabbitMQ: ${problem}`);
+    if (this.obstacle) throw new TargetDownError(this.obstacle);
   }
 
   onModuleInit(): void {
-    this.firstTry = Promise.all(this.connections.map((connection) => connection.start()));
+    void this.start();
   }
 
-  /** Waits briefly for the first try, so that a healthy start reports no trouble. */
-  async settle(): Promise<void> {
-    await within(3 * SECOND, this.firstTry).catch(() => undefined);
+  /** Resolves once the first try has ended, either way. */
+  start(): Promise<unknown> {
+    return Promise.all(this.connections.map((connection) => connection.start()));
   }
 
   async onApplicationShutdown(): Promise<void> {

@@ -23,7 +23,6 @@ export class Connection {
   blockedBy: string | undefined;
   private model: ChannelModel | undefined;
   private tries = 0;
-  private firstTry: Promise<unknown> | undefined;
   private readonly trouble: Trouble;
   private readonly loop: Loop;
 
@@ -48,10 +47,8 @@ export class Connection {
     return this.model?.connection.serverProperties.version ?? 'unknown';
   }
 
-  /** Resolves when the first try has ended, either way. */
-  async start(): Promise<void> {
-    this.loop.start();
-    await this.firstTry;
+  start(): Promise<void> {
+    return this.loop.start();
   }
 
   stop(): Promise<void> {
@@ -77,9 +74,7 @@ export class Connection {
     const finished = new AbortController();
     const stop = untilAborted(stopped, finished.signal);
     try {
-      const opening = this.open(socket.signal);
-      this.firstTry ??= opening.catch((error: unknown) => this.trouble.report(error));
-      const model = await Promise.race([opening, stop.then(() => undefined)]);
+      const model = await Promise.race([this.open(socket.signal), stop.then(() => undefined)]);
       if (!model) return;
       const lost = new Promise<unknown>((resolve) => model.once('close', resolve));
       const reason = await Promise.race([lost, stop]);
@@ -111,7 +106,7 @@ export class Connection {
       .on('blocked', (reason: string) => (this.blockedBy = reason))
       .on('unblocked', () => (this.blockedBy = undefined));
     gatherWrites((model.connection as unknown as { stream: Socket }).stream);
-    this.trouble.clear();
+    this.loop.markWorking();
     return (this.model = model);
   }
 }

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Channel, Message as Raw } from 'amqplib';
-import { within } from '../concurrency/time';
+import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Acks } from './acks';
 
@@ -87,7 +87,7 @@ export class Intake {
   async close(reason: unknown = new Error('stopped')): Promise<void> {
     this.acks.flush();
     this.closing.abort(reason);
-    await within(SECOND, this.channel.close()).catch(() => undefined);
+    await atMost(SECOND, this.channel.close());
   }
 
   ack(raw: Raw): void {

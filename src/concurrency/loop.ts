@@ -9,6 +9,8 @@ export class Loop {
   private readonly stopping = new AbortController();
   private resting = new AbortController();
   private finished: Promise<void> | undefined;
+  private endFirstTry = (): void => undefined;
+  private readonly firstTry = new Promise<void>((resolve) => (this.endFirstTry = resolve));
 
   constructor(
     private readonly interval: number,
@@ -17,8 +19,16 @@ export class Loop {
     private readonly step: (stopped: AbortSignal) => Promise<number | void>,
   ) {}
 
-  start(): void {
+  /** Resolves once a step has ended either way, or has called `markWorking`. It starts only once. */
+  start(): Promise<void> {
     this.finished ??= this.run();
+    return this.firstTry;
+  }
+
+  /** For a step that goes on for as long as all is well: it has got that far. */
+  markWorking(): void {
+    this.trouble.clear();
+    this.endFirstTry();
   }
 
   /** Cuts the current rest short, or the next one if a step is running. */
@@ -44,6 +54,7 @@ export class Loop {
       } catch (error) {
         if (!this.stopping.signal.aborted) this.trouble.report(error);
       }
+      this.endFirstTry();
       await pause(rest, this.resting.signal);
     }
   }

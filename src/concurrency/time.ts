@@ -15,6 +15,11 @@ class TimeoutError extends Error {
   override name = 'TimeoutError';
 }
 
+/** Gives the work some time, for a caller that goes on whatever has come of it. */
+export async function atMost(milliseconds: number, work: Promise<unknown>): Promise<void> {
+  await within(milliseconds, work).catch(() => undefined);
+}
+
 /** Stops waiting for the work after a time. The work itself goes on. */
 export async function within<Value>(milliseconds: number, work: Promise<Value>): Promise<Value> {
   let timer: NodeJS.Timeout | undefined;

@@ -1,6 +1,6 @@
 import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
 import { Loop } from '../concurrency/loop';
-import { within } from '../concurrency/time';
+import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Trouble } from '../logging/trouble';
 import type { Database } from './database';
@@ -31,11 +31,11 @@ export abstract class Chore implements OnApplicationBootstrap, OnModuleDestroy {
   protected abstract step(): Promise<boolean | number>;
 
   onApplicationBootstrap(): void {
-    this.loop.start();
+    void this.loop.start();
   }
 
   async onModuleDestroy(): Promise<void> {
-    await within(SECOND, this.loop.stop()).catch(() => undefined);
+    await atMost(SECOND, this.loop.stop());
   }
 
   wake(): void {

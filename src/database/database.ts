@@ -1,7 +1,7 @@
 import type { OnApplicationShutdown, OnModuleInit } from '@nestjs/common';
 import { QueryFailedError, type DataSource, type EntityManager, type QueryRunner } from 'typeorm';
 import { Loop } from '../concurrency/loop';
-import { within } from '../concurrency/time';
+import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Trouble } from '../logging/trouble';
 import { describeError, sqlStateOf } from '../policy/classify';
@@ -21,7 +21,6 @@ export class Database implements Sql, OnModuleInit, OnApplicationShutdown {
   private readonly source: DataSource;
   private readonly trouble = new Trouble('PostgreSQL');
   private readonly opening = new Loop(SECOND / 2, this.trouble, () => this.open());
-  private firstTry: Promise<unknown> | undefined;
   private migrated = false;
 
   constructor(
@@ -46,7 +45,12 @@ export class Database implements Sql, OnModuleInit, OnApplicationShutdown {
   }
 
   onModuleInit(): void {
-    this.opening.start();
+    void this.start();
+  }
+
+  /** Resolves once the first try has ended, either way. */
+  start(): Promise<void> {
+    return this.opening.start();
   }
 
   async onApplicationShutdown(): Promise<void> {
@@ -54,12 +58,7 @@ export class Database implements Sql, OnModuleInit, OnApplicationShutdown {
       await this.opening.stop();
       if (this.source.isInitialized) await this.source.destroy();
     };
-    await within(SECOND, close()).catch(() => undefined);
-  }
-
-  /** Waits briefly for the first try, so that a healthy start does not begin with a hold. */
-  async settle(): Promise<void> {
-    await within(3 * SECOND, Promise.resolve(this.firstTry)).catch(() => undefined);
+    await atMost(SECOND, close());
   }
 
   assertOpen(): void {
@@ -106,13 +105,6 @@ export class Database implements Sql, OnModuleInit, OnApplicationShutdown {
   }
 
   private async open(): Promise<void> {
-    const opened = this.migrateAndConnect();
-    this.firstTry ??= opened.catch(() => undefined);
-    await opened;
-    void this.opening.stop();
-  }
-
-  private async migrateAndConnect(): Promise<void> {
     const migrator = new MigrationSource(this.url, this.tables);
     try {
       await migrator.initialize();
@@ -122,6 +114,7 @@ export class Database implements Sql, OnModuleInit, OnApplicationShutdown {
     }
     await this.source.initialize();
     this.migrated = true;
+    void this.opening.stop();
   }
 }
 

@@ -4,7 +4,7 @@ import { addressOf } from '../broker/layout';
 import { plainCopy, publishCopy, type Copyable } from '../broker/message';
 import type { Properties } from '../broker/properties';
 import { NotPublishedError } from '../broker/publisher';
-import { within } from '../concurrency/time';
+import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { isSealed, Keyring } from '../content/keyring';
 import { Chore } from '../database/chore';
@@ -70,14 +70,14 @@ export class Replayer extends Chore {
           refused.push({ replay, why: `Not replayed: ${error.message}` });
       }
     });
-    await within(CONFIRM_TIMEOUT, Promise.all(sending)).catch(() => undefined);
+    await atMost(CONFIRM_TIMEOUT, Promise.all(sending));
     if (confirmed.length > 0) await recordConfirmed(this.database, confirmed);
     if (refused.length > 0) await recordRefused(this.database, refused);
     return refused;
   }
 
   protected async step(): Promise<boolean> {
-    if (this.broker.problem ?? this.broker.alarm) return false;
+    if (this.broker.obstacle) return false;
     const replays = await claimUnconfirmed(this.database, RESENT_AT_A_TIME);
     await this.send(replays);
     return replays.length > 0;

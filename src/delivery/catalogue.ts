@@ -1,6 +1,6 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
 import { Broker } from '../broker/broker';
-import { within } from '../concurrency/time';
+import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import type { ExchangeSettings } from '../config/queue-settings';
 import { Settings } from '../config/settings';
@@ -71,7 +71,7 @@ export class Catalogue {
     const isMade = this.queues.some(
       (plan) => plan.madeIn === 'api' && (plan.name === name || plan.errors.queue === name),
     );
-    if (isMade) await within(SECOND, this.records.read()).catch(() => undefined);
+    if (isMade) await atMost(SECOND, this.records.read());
   }
 
   exitsOf(plan: QueuePlan): Exits {

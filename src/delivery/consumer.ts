@@ -46,7 +46,6 @@ export class Consumer {
   private isAbsent = false;
   /** Ends the current session, for a pause or for good. */
   private interruption = new AbortController();
-  private markStarted: () => void = () => undefined;
 
   constructor(
     readonly plan: LanePlan,
@@ -66,9 +65,7 @@ export class Consumer {
       wake: () => this.session?.wake(),
     };
     this.trouble = new Trouble(`${plan.name} is not consumed`);
-    this.loop = new Loop(RESUBSCRIBE_WAIT, this.trouble, () =>
-      this.consume().finally(this.markStarted),
-    );
+    this.loop = new Loop(RESUBSCRIBE_WAIT, this.trouble, () => this.consume());
   }
 
   get tally(): Readonly<Tally> {
@@ -104,10 +101,7 @@ export class Consumer {
 
   /** Resolves once the first try has ended, either way. */
   start(): Promise<void> {
-    return new Promise((resolve) => {
-      this.markStarted = resolve;
-      this.loop.start();
-    });
+    return this.loop.start();
   }
 
   /** Lets work in flight finish, within the shutdown time-out. The rest goes back to the queue. */
@@ -147,8 +141,7 @@ export class Consumer {
     try {
       await session.run(signal, () => {
         this.session = session;
-        this.trouble.clear();
-        this.markStarted();
+        this.loop.markWorking();
       });
       return 0;
     } catch (error) {

@@ -1,6 +1,6 @@
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { Broker } from '../broker/broker';
-import { within } from '../concurrency/time';
+import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Settings } from '../config/settings';
 import { Keyring } from '../content/keyring';
@@ -78,8 +78,8 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
       this.all.filter(({ status }) => status.state === 'holding').map(({ plan }) => plan.name);
 
     // With both servers up, the queues exist by the time we say "ready". With either down, go on.
-    await Promise.all([broker.settle(), database.settle()]);
-    await within(SECOND, records.read()).catch(() => undefined);
+    await atMost(3 * SECOND, Promise.all([broker.start(), database.start()]));
+    await atMost(SECOND, records.read());
     this.isRunning = true;
     this.follow();
     await this.settle();
@@ -87,14 +87,14 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
 
   /** Waits, briefly, for the latest changes to take effect. */
   async settle(): Promise<void> {
-    await within(3 * SECOND, this.changing).catch(() => undefined);
+    await atMost(3 * SECOND, this.changing);
   }
 
   /** The first phase of shutdown, while the HTTP listener and both servers are still there. */
   async onModuleDestroy(): Promise<void> {
     this.isRunning = false;
     const stopped = Promise.all([...this.workers.values()].map((worker) => worker.stop()));
-    await within(this.around.config.shutdownTimeout + SECOND, stopped).catch(() => undefined);
+    await atMost(this.around.config.shutdownTimeout + SECOND, stopped);
   }
 
   private follow(): void {

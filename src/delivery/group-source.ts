@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { MAX_BYTES_IN_HAND } from '../broker/intake';
 import type { Message } from '../broker/message';
 import { Coalescer } from '../concurrency/coalescer';
-import { within } from '../concurrency/time';
+import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import type { Database } from '../database/database';
 import type { GroupActivity } from '../parked/activity';
@@ -82,10 +82,7 @@ export class GroupSource implements Source {
     if (this.closed.aborted) return;
     this.closing.abort(reason);
     clearTimeout(this.leaseTimer);
-    await within(
-      SECOND,
-      retimeLocks(this.parts.database, this.plan.name, this.claims, 0, true),
-    ).catch(() => undefined);
+    await atMost(SECOND, retimeLocks(this.parts.database, this.plan.name, this.claims, 0, true));
   }
 
   ready(): Promise<number> {

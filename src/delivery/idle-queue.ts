@@ -10,7 +10,6 @@ const DECLARE_EVERY = 5 * SECOND;
 export class IdleQueue {
   private readonly trouble: Trouble;
   private readonly loop: Loop;
-  private markStarted: () => void = () => undefined;
 
   constructor(
     readonly plan: QueuePlan,
@@ -19,7 +18,7 @@ export class IdleQueue {
     this.trouble = new Trouble(`${plan.name} cannot be used`);
     this.loop = new Loop(SECOND, this.trouble, async (stopped) => {
       await catalogue.confirm(plan.name);
-      if (!stopped.aborted) await catalogue.exitsOf(plan).declare().finally(this.markStarted);
+      if (!stopped.aborted) await catalogue.exitsOf(plan).declare();
       return DECLARE_EVERY;
     });
   }
@@ -29,10 +28,7 @@ export class IdleQueue {
   }
 
   start(): Promise<void> {
-    return new Promise((resolve) => {
-      this.markStarted = resolve;
-      this.loop.start();
-    });
+    return this.loop.start();
   }
 
   stop(): Promise<void> {

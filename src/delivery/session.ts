@@ -1,6 +1,6 @@
 import { setDeadline } from '../broker/fate';
 import { START_AGAIN } from '../broker/intake';
-import { untilAborted, within } from '../concurrency/time';
+import { atMost, untilAborted } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import type { Config } from '../config/schema';
 import type { Keyring } from '../content/keyring';
@@ -86,8 +86,8 @@ export class Session {
       await untilAborted(stop, source.closed);
       if (source.closed.reason === START_AGAIN) return;
       source.closed.throwIfAborted();
-      await within(config.shutdownTimeout, this.drain()).catch(() => undefined);
-      await within(SECOND / 2, source.flush()).catch(() => undefined);
+      await atMost(config.shutdownTimeout, this.drain());
+      await atMost(SECOND / 2, source.flush());
     } finally {
       clearInterval(timer);
       await source.close();

@@ -9,7 +9,7 @@ const FOREIGN_BACKLOG = 500;
 /** Beyond the backlog, for replays that are waiting out a retry. */
 const MAX_RETRYING = 500;
 
-/** How many replays a queue can be sent now, or why none. */
+/** How many replays a queue can be sent now, or a note that says why none. */
 export type Room = number | string;
 
 /** Keeps a replay from burying live traffic, and from feeding a queue that cannot deliver. */
@@ -23,8 +23,7 @@ export class Destinations {
 
   /** Why a replay to it would have to wait. */
   obstacleAt(queue: string): string | undefined {
-    const problem = this.broker.problem ?? this.broker.alarm;
-    if (problem) return `RabbitMQ: ${problem}`;
+    if (this.broker.obstacle) return this.broker.obstacle;
     const state = this.consumers.statusOf(queue).state;
     if (state === 'holding' || this.records.isHeldAnywhere(queue)) return `${queue} is holding`;
     return state === 'paused' || state === 'disconnected' ? `${queue} is ${state}` : undefined;
@@ -32,13 +31,14 @@ export class Destinations {
 
   async roomIn(queue: string, counts: ReplayCounts, trial: number): Promise<Room> {
     const obstacle = this.obstacleAt(queue);
-    if (obstacle) return obstacle;
+    if (obstacle) return `Waiting: ${obstacle}`;
     const { ready = 0, consumers = 0 } = (await this.broker.topology.inspect(queue)) ?? {};
+    const backlogNote = `Waiting: ${queue} has a backlog`;
     const consumer = this.consumers.of(queue);
     if (!consumer) {
       // With no consumer there is no traffic to bury, and with no queue each one is refused.
       if (consumers === 0) return Infinity;
-      return ready < FOREIGN_BACKLOG ? FOREIGN_BACKLOG - ready : `${queue} has a backlog`;
+      return ready < FOREIGN_BACKLOG ? FOREIGN_BACKLOG - ready : backlogNote;
     }
 
     // A live message then waits for two rounds of the target at most.
@@ -47,11 +47,11 @@ export class Destinations {
     const allowed = allowance(counts, trial, window * Math.max(consumers, 1) + MAX_RETRYING);
     if (allowed <= 0)
       return counts.succeeded + counts.failed < trial
-        ? 'the outcome of the trial'
-        : 'the outcomes of those sent';
+        ? 'Waiting for the outcome of the trial'
+        : 'Waiting for the outcomes of those sent';
     // Behind a live backlog that never ends, the job still trickles on.
     const trickle = counts.pending === 0 ? Math.ceil(window / 10) : 0;
     const room = Math.max(window - ready - consumer.status.unacked, trickle);
-    return room > 0 ? Math.min(room, allowed) : `${queue} has a backlog`;
+    return room > 0 ? Math.min(room, allowed) : backlogNote;
   }
 }

@@ -81,14 +81,14 @@ export class JobRunner extends Chore {
     const { ratePerSecond = Infinity, trial } = job.order;
     const first =
       chunks.findIndex(({ destination }) => destination === job.pace.lastDestination) + 1;
-    let obstacle = '';
+    let note = '';
     for (const chunk of [...chunks.slice(first), ...chunks.slice(0, first)]) {
       const room =
         chunk.destination === NOWHERE
           ? Infinity
           : await this.destinations.roomIn(chunk.destination, countsOf(job), trial);
       if (typeof room === 'string') {
-        obstacle = room;
+        note = room;
         continue;
       }
       const count = await this.slices.run(
@@ -101,20 +101,19 @@ export class JobRunner extends Chore {
       job.pace.lastDestination = chunk.destination;
       return releaseJob(this.database, job, job.pace.dueAt, null);
     }
-    await this.wait(job, now, obstacle);
+    await this.wait(job, now, note);
   }
 
   private async finish(job: JobRecord, now: number): Promise<void> {
-    if (countsOf(job).pending > 0) return this.wait(job, now, 'the last outcomes');
+    if (countsOf(job).pending > 0) return this.wait(job, now, 'Waiting for the last outcomes');
     const note = job.awaited > 0 ? 'Stopped waiting for the last outcomes' : null;
     await moveJob(this.database, job.id, ['running'], 'done', note);
   }
 
   /** Looks again soon while things are moving, and says what it waits for once they are not. */
-  private wait(job: JobRecord, now: number, obstacle: string): Promise<void> {
+  private wait(job: JobRecord, now: number, note: string): Promise<void> {
     const stillFor = now - (job.pace.progress?.at ?? now);
     const rest = Math.min(Math.max(stillFor / 4, 10), SECOND / 2);
-    const note = /^the /.test(obstacle) ? `Waiting for ${obstacle}` : `Waiting: ${obstacle}`;
     return releaseJob(this.database, job, now + rest, stillFor > SECOND / 4 ? note : null);
   }
 }

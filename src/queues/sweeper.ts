@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { afterAttempt, EXPIRED, fateOf, isExpired } from '../broker/fate';
 import type { Message } from '../broker/message';
-import { within } from '../concurrency/time';
+import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Chore } from '../database/chore';
 import { Database, type Sql } from '../database/database';
@@ -96,7 +96,7 @@ export class Sweeper extends Chore {
         : exits.toOwnQueue(row.message));
       confirmed.add(row);
     });
-    await within(CONFIRM_TIMEOUT, Promise.allSettled(publishing)).catch(() => undefined);
+    await atMost(CONFIRM_TIMEOUT, Promise.allSettled(publishing));
 
     const failed = leaving
       .filter((row) => !confirmed.has(row))

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { Shared } from '../concurrency/shared';
-import { within } from '../concurrency/time';
+import { atMost } from '../concurrency/time';
 import { HOUR, SECOND } from '../config/duration';
 import { Chore } from '../database/chore';
 import { columnsOf } from '../database/columns';
@@ -59,7 +59,7 @@ export class Tallies extends Chore {
   }
 
   async beforeApplicationShutdown(): Promise<void> {
-    await within(SECOND / 2, this.save()).catch(() => undefined);
+    await atMost(SECOND / 2, this.save());
   }
 
   protected async step(): Promise<boolean> {
