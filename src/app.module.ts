@@ -3,6 +3,7 @@ import { APP_FILTER, NestFactory } from '@nestjs/core';
 import type { MicroserviceOptions } from '@nestjs/microservices';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { TerminusModule } from '@nestjs/terminus';
+import { Callers } from './access/callers';
 import { ChannelModule } from './channel.module';
 import type { Config } from './config/schema';
 import type { Settings } from './config/settings';
@@ -42,9 +43,10 @@ export function builtInQueues({ sales }: Config): QueueDefaults[] {
 
 /** The service, ready to listen. */
 export async function createApp(settings: Settings): Promise<NestFastifyApplication> {
+  const callers = new Callers(settings);
   const app = await NestFactory.create<NestFastifyApplication>(
     AppModule.register(settings),
-    createHttpAdapter(),
+    createHttpAdapter((request) => callers.identify(request)),
     {
       bodyParser: false,
       abortOnError: false,

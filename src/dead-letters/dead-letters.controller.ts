@@ -10,7 +10,8 @@ import {
   UnprocessableEntityException,
   type StreamableFile,
 } from '@nestjs/common';
-import { Allow, GuardedController, Who, type Caller } from '../access/access.guard';
+import { Allow, GuardedController, Who } from '../access/access.guard';
+import type { Caller } from '../access/callers';
 import { audit } from '../audit/audit';
 import { Broker } from '../broker/broker';
 import { contentOfMessage } from '../broker/message';

@@ -1,7 +1,8 @@
 import { FastifyAdapter, RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyInstance } from 'fastify';
 import { SECOND } from '../config/duration';
-import { MAX_REQUEST_BYTES } from './input';
+import { MAX_REQUEST_BYTES, type Request } from './input';
+import { LargeBodies } from './large-bodies';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
@@ -16,7 +17,8 @@ export function BodyLimit(bytes: number): MethodDecorator {
   return RouteConfig({ bodyLimit: bytes });
 }
 
-export function createHttpAdapter(): FastifyAdapter {
+/** `admit` throws for a caller whose body must not even be read. */
+export function createHttpAdapter(admit: (request: Request) => unknown): FastifyAdapter {
   const adapter = new FastifyAdapter({
     bodyLimit: MAX_REQUEST_BYTES,
     requestTimeout: REQUEST_TIMEOUT,
@@ -39,9 +41,14 @@ export function createHttpAdapter(): FastifyAdapter {
     }
     done();
   });
-  fastify.addHook('onRequest', (_request, reply, done) => {
+  fastify.addHook('onRequest', (request, reply, done) => {
     reply.header('X-Content-Type-Options', 'nosniff');
+    if (request.method !== 'GET' && request.method !== 'HEAD') admit(request);
     done();
   });
+  const largeBodies = new LargeBodies();
+  fastify.addHook('preParsing', (request, reply, body, done) =>
+    done(null, largeBodies.inTurn(body, request.headers, reply.raw)),
+  );
   return adapter;
 }

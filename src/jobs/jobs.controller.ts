@@ -1,6 +1,7 @@
 import { BadRequestException, ConflictException, Get, Param, Post, Req } from '@nestjs/common';
 import { z } from 'zod';
-import { Allow, GuardedController, Who, type Caller } from '../access/access.guard';
+import { Allow, GuardedController, Who } from '../access/access.guard';
+import type { Caller } from '../access/callers';
 import { audit } from '../audit/audit';
 import { parseNativeJson } from '../content/json';
 import { Keyring } from '../content/keyring';

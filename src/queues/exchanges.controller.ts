@@ -1,5 +1,6 @@
 import { ConflictException, Delete, Get, Param, Post, Put } from '@nestjs/common';
-import { Allow, GuardedController, Who, type Caller } from '../access/access.guard';
+import { Allow, GuardedController, Who } from '../access/access.guard';
+import type { Caller } from '../access/callers';
 import { exchangeSettingsSchema, type ExchangeSettings } from '../config/queue-settings';
 import { Catalogue } from '../delivery/catalogue';
 import { Sender } from '../delivery/sender';

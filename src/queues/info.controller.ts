@@ -1,6 +1,7 @@
 import { unescape } from 'node:querystring';
 import { Get } from '@nestjs/common';
-import { Allow, GuardedController, Who, type Caller } from '../access/access.guard';
+import { Allow, GuardedController, Who } from '../access/access.guard';
+import type { Caller } from '../access/callers';
 import { hasToken, Settings } from '../config/settings';
 import { Operation } from '../http/describe';
 import { infoSchema, type Info } from './api';

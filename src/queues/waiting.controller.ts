@@ -1,5 +1,6 @@
 import { Delete, Get, NotFoundException, Param, Post } from '@nestjs/common';
-import { Allow, GuardedController, Who, type Caller } from '../access/access.guard';
+import { Allow, GuardedController, Who } from '../access/access.guard';
+import type { Caller } from '../access/callers';
 import { audit } from '../audit/audit';
 import { Database } from '../database/database';
 import { Catalogue } from '../delivery/catalogue';
