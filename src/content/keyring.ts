@@ -6,7 +6,7 @@ const MAGIC = Buffer.from('\x89DLC-sealed\x01', 'latin1');
 const KEY_ID_BYTES = 8;
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
-const PREFIX_BYTES = MAGIC.length + KEY_ID_BYTES;
+export const PREFIX_BYTES = MAGIC.length + KEY_ID_BYTES;
 
 export function isSealed(body: Buffer): boolean {
   return body[0] === MAGIC[0] && MAGIC.equals(body.subarray(0, MAGIC.length));
@@ -82,6 +82,13 @@ export class Keyring {
     } catch {
       return undefined;
     }
+  }
+
+  /** Sealed with the first key, if it had an older one that opens it. Otherwise as it is. */
+  renew(body: Buffer): Buffer {
+    const isOld = this.oldPrefixes.some((prefix) => prefix.equals(body.subarray(0, PREFIX_BYTES)));
+    const opened = isOld && this.tryOpen(body);
+    return opened ? this.seal(opened) : body;
   }
 
   sealText(text: string): string {

@@ -1,16 +1,27 @@
 import { Injectable, Logger } from '@nestjs/common';
 import { HOUR } from '../config/duration';
-import { Keyring } from '../content/keyring';
+import { Keyring, PREFIX_BYTES } from '../content/keyring';
 import { Chore } from '../database/chore';
 import { Database } from '../database/database';
 
-const TABLES = ['dlc.parked', 'dlc.replays', 'dlc.originals'];
+/** A `body` is sealed whole. The other columns are JSON with sealed texts in it. */
+const PLACES = [
+  ['dlc.parked', 'body'],
+  ['dlc.parked', 'envelope'],
+  ['dlc.replays', 'body'],
+  ['dlc.replays', 'attempts'],
+  ['dlc.originals', 'body'],
+  ['dlc.originals', 'attempts'],
+  ['dlc.jobs', 'request'],
+] as const;
+type Place = (typeof PLACES)[number];
+const SEALED_TEXT = /(?<="sealed(?:Error|Patch)": ?")[\w+/=]+/g;
 const PAGES_AT_A_TIME = 50;
 
-/** Seals again, with the first key, the bodies in PostgreSQL that have an older one. */
+/** Seals again, with the first key, what in PostgreSQL has an older one. */
 @Injectable()
 export class KeyRotation extends Chore {
-  private table = 0;
+  private place = 0;
   private page = 0;
   private found = 0;
 
@@ -22,23 +33,18 @@ export class KeyRotation extends Chore {
   }
 
   protected async step(): Promise<boolean> {
-    const prefixes = this.keyring.oldPrefixes;
-    const table = TABLES[this.table];
-    if (!prefixes[0] || !table) return prefixes.length > 0 && this.finishPass();
+    if (this.keyring.oldPrefixes.length === 0) return false;
+    const place = PLACES[this.place];
+    if (!place) return this.finishPass();
 
-    // By physical place, which needs no index and keeps each step short.
-    const rows = await this.database.query<{ place: string }>(
-      `SELECT ctid AS place FROM ${table} WHERE ctid >= $1::tid AND ctid < $2::tid AND substring(body FOR $3) = ANY ($4)`,
-      [`(${this.page},0)`, `(${this.page + PAGES_AT_A_TIME},0)`, prefixes[0].length, prefixes],
-    );
-    for (const { place } of rows) await this.reseal(table, place);
+    for (const { ctid } of await this.findOld(place)) await this.reseal(place, ctid);
 
     this.page += PAGES_AT_A_TIME;
     const [size] = await this.database.query<{ pages: number }>(
       "SELECT (pg_relation_size($1) / current_setting('block_size')::int)::int AS pages",
-      [table],
+      [place[0]],
     );
-    if (this.page >= (size?.pages ?? 0)) [this.table, this.page] = [this.table + 1, 0];
+    if (this.page >= (size?.pages ?? 0)) [this.place, this.page] = [this.place + 1, 0];
     return true;
   }
 
@@ -46,24 +52,48 @@ export class KeyRotation extends Chore {
   private finishPass(): boolean {
     const isClean = this.found === 0;
     if (isClean)
-      new Logger('dead-letter-channel').log('No body in PostgreSQL needs an older encryption key');
-    this.table = this.found = 0;
+      new Logger('dead-letter-channel').log('Nothing in PostgreSQL needs an older encryption key');
+    this.place = this.found = 0;
     return !isClean;
   }
 
-  private reseal(table: string, place: string): Promise<void> {
+  /** By physical position, which needs no index and keeps each step short. */
+  private findOld([table, column]: Place): Promise<{ ctid: string }[]> {
+    const prefixes = this.keyring.oldPrefixes;
+    // Base64 spells three bytes at a time, so only 18 of a prefix's 20 have one spelling.
+    const [isOld, patterns] =
+      column === 'body'
+        ? [`substring(body FOR ${PREFIX_BYTES}) = ANY ($3)`, prefixes]
+        : [
+            `${column}::text LIKE ANY ($3)`,
+            prefixes.map((prefix) => `%${prefix.toString('base64', 0, 18)}%`),
+          ];
+    return this.database.query(
+      `SELECT ctid FROM ${table} WHERE ctid >= $1::tid AND ctid < $2::tid AND ${isOld}`,
+      [`(${this.page},0)`, `(${this.page + PAGES_AT_A_TIME},0)`, patterns],
+    );
+  }
+
+  private reseal([table, column]: Place, ctid: string): Promise<void> {
     return this.database.transaction(async (sql) => {
-      const [row] = await sql.query<{ body: Buffer | null }>(
-        `SELECT body FROM ${table} WHERE ctid = $1 FOR UPDATE`,
-        [place],
+      const [row] = await sql.query<{ stored: Buffer | string | null }>(
+        `SELECT ${column === 'body' ? column : `${column}::text`} AS stored FROM ${table} WHERE ctid = $1 FOR UPDATE`,
+        [ctid],
       );
-      const opened = row?.body && this.keyring.tryOpen(row.body);
-      if (!opened || opened === row.body) return;
-      await sql.query(`UPDATE ${table} SET body = $2 WHERE ctid = $1`, [
-        place,
-        this.keyring.seal(opened),
-      ]);
+      if (!row?.stored) return;
+      const renewed =
+        typeof row.stored === 'string'
+          ? this.renewTexts(row.stored)
+          : this.keyring.renew(row.stored);
+      if (renewed === row.stored) return;
+      await sql.query(`UPDATE ${table} SET ${column} = $2 WHERE ctid = $1`, [ctid, renewed]);
       this.found++;
     });
+  }
+
+  private renewTexts(json: string): string {
+    return json.replace(SEALED_TEXT, (text) =>
+      this.keyring.renew(Buffer.from(text, 'base64')).toString('base64'),
+    );
   }
 }
