@@ -74,7 +74,10 @@ export class Consumer {
 
   get status(): QueueStatus {
     const { session } = this;
-    if (this.isPaused) return { state: 'paused', unacked: session?.unacked ?? 0 };
+    if (this.isPaused) {
+      const since = this.around.catalogue.records.pausedSince(this.plan.name);
+      return { state: 'paused', since, unacked: session?.unacked ?? 0 };
+    }
     if (this.isAbsent)
       return { state: 'idle', reason: 'waiting for the queue to exist', unacked: 0 };
     if (!session)

@@ -60,10 +60,8 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
 
     const reason = (this.workers.get(`idle ${queue}`) as IdleQueue | undefined)?.problem;
     if (reason) return { state: 'disconnected', reason, unacked: 0 };
-    return {
-      state: this.around.catalogue.records.knownPause(queue) ? 'paused' : 'idle',
-      unacked: parking?.unacked ?? 0,
-    };
+    const since = this.around.catalogue.records.pausedSince(queue);
+    return { state: since ? 'paused' : 'idle', since, unacked: parking?.unacked ?? 0 };
   }
 
   async onApplicationBootstrap(): Promise<void> {

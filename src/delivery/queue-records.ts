@@ -6,12 +6,13 @@ import { ACCESS_REFUSED, replyCodeOf } from '../broker/topology';
 import { SECOND } from '../config/duration';
 import type { QueueSettings } from '../config/queue-settings';
 import { Chore } from '../database/chore';
+import { iso } from '../database/parameters';
 import { Database, type Sql } from '../database/database';
 import { brokerWaitsOf, type QueuePlan } from './queue-plan';
 
 interface QueueRecord {
   name: string;
-  paused: boolean;
+  pausedAt: string | null;
   isHeld: boolean | null;
   waits: number[];
   settings: QueueSettings | null;
@@ -63,7 +64,11 @@ export class QueueRecords extends Chore {
 
   /** Undefined until PostgreSQL has been read once. */
   knownPause(queue: string): boolean | undefined {
-    return this.records && (this.records.get(queue)?.paused ?? false);
+    return this.records && this.pausedSince(queue) !== undefined;
+  }
+
+  pausedSince(queue: string): string | undefined {
+    return this.records?.get(queue)?.pausedAt ?? undefined;
   }
 
   async isPaused(queue: string): Promise<boolean> {
@@ -82,7 +87,8 @@ export class QueueRecords extends Chore {
   async setPaused(queue: string, paused: boolean, who: string): Promise<void> {
     await this.database.transaction(async (sql) => {
       await sql.query(
-        'INSERT INTO dlc.queues (name, paused) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET paused = $2',
+        `INSERT INTO dlc.queues (name, paused_at) VALUES ($1, CASE WHEN $2 THEN now() END)
+         ON CONFLICT (name) DO UPDATE SET paused_at = CASE WHEN $2 THEN coalesce(queues.paused_at, now()) END`,
         [queue, paused],
       );
       await audit(sql, { who, action: paused ? 'queue.pause' : 'queue.resume', subject: queue });
@@ -94,7 +100,8 @@ export class QueueRecords extends Chore {
   async read(sql: Sql = this.database): Promise<void> {
     const read = ++this.reads;
     const rows = await sql.query<QueueRecord>(
-      'SELECT name, paused, waits, settings, held_until > now() AS "isHeld" FROM dlc.queues ORDER BY name',
+      `SELECT name, ${iso('paused_at')} AS "pausedAt", waits, settings, held_until > now() AS "isHeld"
+       FROM dlc.queues ORDER BY name`,
     );
     const exchanges = await sql.query<ExchangeRecord>(
       'SELECT name, queues, from_config AS "fromConfig" FROM dlc.exchanges ORDER BY name',
@@ -128,7 +135,8 @@ export class QueueRecords extends Chore {
   }
 
   private async markPauses(rows: QueueRecord[]): Promise<void> {
-    for (const { name, paused } of rows) {
+    for (const { name, pausedAt } of rows) {
+      const paused = pausedAt !== null;
       if (this.marked.get(name) === paused || this.broker.problem) continue;
       this.marked.set(name, paused);
       const marker = pauseMarker(name);

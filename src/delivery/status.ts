@@ -5,7 +5,7 @@ export interface QueueStatus {
   state: QueueState;
   /** Why it is holding or disconnected. */
   reason?: string;
-  /** When the target's outage, or the disconnection, began. */
+  /** When the target's outage, the pause or the disconnection began. */
   since?: string;
   /** In this instance's hands. */
   unacked: number;

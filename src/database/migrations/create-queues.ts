@@ -5,7 +5,7 @@ export class CreateQueues1798761600003 implements MigrationInterface {
     await runner.query(`
       CREATE TABLE dlc.queues (
         name   text COLLATE "C" PRIMARY KEY,
-        paused boolean NOT NULL DEFAULT false,
+        paused_at timestamptz(3),
         -- Set for a queue that was made over REST.
         settings json,
         -- Kept in the future by any instance that is holding.
