@@ -5,7 +5,7 @@ import type { Sql } from '../database/database';
 import { Parameters } from '../database/parameters';
 import type { Status } from './api';
 import type { Origin } from './arrival';
-import type { Selection } from './selection';
+import { oldestFirst, START, type Position, type Selection } from './selection';
 
 /** The bodies that are in memory at one time, unless one alone is larger. */
 const MAX_BYTES_LOADED = 8 * 1024 * 1024;
@@ -58,14 +58,10 @@ export async function loadOriginal(sql: Sql, id: string): Promise<Original | und
 
 /** A whole selection, oldest first, a few at a time. No transaction stays open in between. */
 export async function* walkOriginals(sql: Sql, selection: Selection): AsyncGenerator<Original[]> {
-  let after: [failedAt: Date | string, id: string] = ['-infinity', '0'];
-  for (;;) {
+  for (let after = START; ;) {
     const parameters = new Parameters();
-    // With its limit hidden, the planner walks the index and does not sort all that is left.
-    const rows: { id: string; failedAt: Date }[] = await sql.query(
-      `SELECT id, failed_at AS "failedAt" FROM dlc.dead_letters letter
-       WHERE ${selection(parameters)} AND (failed_at, id) > (${after.map((value) => parameters.add(value)).join()})
-       ORDER BY failed_at, id LIMIT (SELECT ${WALK_STEP})`,
+    const rows = await sql.query<Position>(
+      `SELECT id, failed_at AS "failedAt" ${oldestFirst(selection, after, WALK_STEP, parameters)}`,
       parameters.values,
     );
     for (const ids = rows.map(({ id }) => id); ids.length > 0;) {
@@ -75,6 +71,6 @@ export async function* walkOriginals(sql: Sql, selection: Selection): AsyncGener
     }
     const last = rows[WALK_STEP - 1];
     if (!last) return;
-    after = [last.failedAt, last.id];
+    after = last;
   }
 }

@@ -28,6 +28,28 @@ export async function select(sql: Sql, filter: Filter): Promise<Selection> {
   return Object.assign(selection, { isPartial: filter.partial ?? byContent?.isPartial });
 }
 
+/** A place in the order of first failure. */
+export interface Position {
+  failedAt: Date | string;
+  id: string;
+}
+
+export const START: Position = { failedAt: '-infinity', id: '0' };
+
+/** The rest of a SELECT, from FROM on, for the next step through a selection. */
+export function oldestFirst(
+  selection: Selection,
+  after: Position,
+  limit: number,
+  parameters: Parameters,
+): string {
+  // With its limit hidden, the planner walks the index and does not sort all that is left.
+  return `
+    FROM dlc.dead_letters letter
+    WHERE ${selection(parameters)} AND (failed_at, id) > (${parameters.add(after.failedAt)}, ${parameters.add(after.id)})
+    ORDER BY failed_at, id LIMIT (SELECT ${limit})`;
+}
+
 /** The part of a filter that `dlc.cause_counts` can answer too. */
 export function byCause(
   { status, queue, cause }: Pick<Filter, 'status' | 'queue' | 'cause'>,

@@ -1,10 +1,7 @@
 import type { Sql } from '../database/database';
-import { Parameters } from '../database/parameters';
-import type { Selection } from '../dead-letters/selection';
 import type { Baseline, ReplayCounts } from '../policy/replay-brake';
 import type { Job, JobOrder } from './api';
 
-const CHUNK_SIZE = 1000;
 const LEASE = '5 seconds';
 /** The destination of a chunk that has none: a discard, a restore, or an unknown origin. */
 export const NOWHERE = '';
@@ -67,40 +64,6 @@ export function countsOf(job: JobRecord): ReplayCounts {
     failed: job.failed,
     pending: Math.max(job.awaited - (job.pace.overdue ?? 0), 0) + unconfirmedOf(job),
   };
-}
-
-/** Fixes the selection: one snapshot of ids, oldest first for each destination. */
-export async function insertJob(
-  sql: Sql,
-  order: JobOrder,
-  selection: Selection,
-  who: string,
-): Promise<{ id: string; total: number }> {
-  const parameters = new Parameters();
-  const destination =
-    order.action === 'replay'
-      ? `coalesce(${parameters.add(order.destination)}::text, queue, '${NOWHERE}')`
-      : `'${NOWHERE}'::text`;
-  const [job] = (await sql.query(
-    `WITH chunks AS MATERIALIZED (
-       SELECT destination, place / ${CHUNK_SIZE} AS number, array_agg(id ORDER BY place) AS ids, array_agg(replays ORDER BY place) AS replays
-       FROM (SELECT id, replays, ${destination} AS destination,
-                    row_number() OVER (PARTITION BY ${destination} ORDER BY failed_at, id) - 1 AS place
-             FROM dlc.dead_letters letter WHERE ${selection(parameters)}) chosen
-       GROUP BY 1, 2
-     ), job AS (
-       INSERT INTO dlc.jobs (request, created_by, total)
-       SELECT ${parameters.add(JSON.stringify(order))}, ${parameters.add(who)}, coalesce(sum(cardinality(ids)), 0) FROM chunks
-       RETURNING id, total
-     ), outcomes AS (
-       INSERT INTO dlc.job_outcomes SELECT id FROM job
-     ), stored AS (
-       INSERT INTO dlc.job_chunks (job_id, destination, number, ids, replays) SELECT job.id, chunks.* FROM job, chunks
-     )
-     SELECT * FROM job`,
-    parameters.values,
-  )) as [{ id: string; total: number }];
-  return job;
 }
 
 export function findJobs(

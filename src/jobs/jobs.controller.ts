@@ -23,7 +23,8 @@ import {
   type JobRequest,
 } from './api';
 import { DryRunner } from './dry-run';
-import { findJobs, insertJob, moveJob } from './job-records';
+import { insertJob } from './insert-job';
+import { findJobs, moveJob } from './job-records';
 import { JobRunner } from './job-runner';
 import { viewOf } from './job-view';
 
