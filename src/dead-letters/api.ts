@@ -61,7 +61,7 @@ const filterFields = {
     .optional()
     .describe('At or before this; a date counts whole'),
   upTo: id.optional().describe('Leaves out those stored after the one with this id'),
-  job: id.optional().describe('Those that this job discarded'),
+  job: id.optional().describe('Those that this job discarded, or failed to replay'),
 };
 
 const status = z.enum(STATUSES);

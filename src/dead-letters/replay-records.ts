@@ -28,7 +28,7 @@ export async function markReplays(
          AS input(start, size, id, number, destination, message_id, is_edited, is_watched)
      ), marked AS (
        UPDATE dlc.dead_letters letter
-       SET status = 'replayed', replays = wanted.number, changed_at = now(), note = NULL
+       SET status = 'replayed', replays = wanted.number, changed_at = now(), note = NULL, job_id = NULL
        -- IS TRUE keeps the planner off the index of all open ones.
        FROM wanted WHERE letter.id = wanted.id AND (status = 'open') IS TRUE AND replays = wanted.number - 1
        RETURNING wanted.*
@@ -81,9 +81,9 @@ export async function recordRefused(
        UPDATE dlc.replays SET resend_at = NULL, outcome = 'refused'
        FROM unnest($1::bigint[], $2::int[], $3::text[]) AS refusal(id, number, why)
        WHERE dead_letter_id = refusal.id AND replays.number = refusal.number AND outcome IS NULL
-       RETURNING refusal.*
+       RETURNING refusal.*, job_id
      )
-     UPDATE dlc.dead_letters letter SET status = 'open', changed_at = now(), note = why
+     UPDATE dlc.dead_letters letter SET status = 'open', changed_at = now(), note = why, job_id = refused.job_id
      FROM refused WHERE letter.id = refused.id AND replays = refused.number AND status = 'replayed'`,
     columnsOf(
       refusals,

@@ -95,21 +95,21 @@ async function reopen(sql: Sql, arrivals: Arrival[]): Promise<void> {
        UPDATE dlc.replays SET outcome = 'failed', resend_at = NULL, attempts = incoming.attempts
        FROM incoming
        WHERE dead_letter_id = incoming.id AND number = incoming.replay AND outcome IS NULL
-       RETURNING incoming.id, incoming.replay = incoming.replays AND incoming.status IN ('replayed', 'open') AS reopens
+       RETURNING incoming.id, job_id, incoming.replay = incoming.replays AND incoming.status IN ('replayed', 'open') AS reopens
      ), sent_again AS (
        UPDATE dlc.originals SET attempts = originals.attempts || incoming.attempts
        FROM incoming
        WHERE originals.id = incoming.id AND incoming.replay IS NULL
          AND incoming.status <> 'open' AND incoming.failed_at > incoming.last_failed_at
        RETURNING incoming.id
+     ), reopened AS (
+       SELECT id, job_id FROM failed_replays WHERE reopens UNION ALL SELECT id, NULL FROM sent_again
      )
      UPDATE dlc.dead_letters letter
-     SET status = 'open', changed_at = now(), note = NULL, queue = incoming.queue,
+     SET status = 'open', changed_at = now(), note = NULL, job_id = reopened.job_id, queue = incoming.queue,
          cause = incoming.cause, error = incoming.error, last_failed_at = incoming.failed_at,
          attempts = letter.attempts + jsonb_array_length(incoming.attempts)
-     FROM incoming
-     WHERE letter.id = incoming.id
-       AND incoming.id IN (SELECT id FROM failed_replays WHERE reopens UNION SELECT id FROM sent_again)`,
+     FROM incoming JOIN reopened USING (id) WHERE letter.id = incoming.id`,
     columnsOf(
       arrivals,
       ({ key }) => key,

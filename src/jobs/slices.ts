@@ -52,7 +52,7 @@ export class Slices {
     const marked = await this.database.transaction(async (sql) => {
       if (!(await takeFromChunk(sql, job.id, chunk, covered))) return undefined;
       const marked = await this.replayer.mark(sql, replays, job.id);
-      if (unfit.length > 0) await noteUnfit(sql, unfit);
+      if (unfit.length > 0) await noteUnfit(sql, job.id, unfit);
       await countSlice(sql, job.id, {
         processed: covered,
         unfit: unfit.length,
@@ -86,14 +86,21 @@ export class Slices {
   }
 }
 
-async function noteUnfit(sql: Sql, unfit: { id: string; why: string }[]): Promise<void> {
+async function noteUnfit(
+  sql: Sql,
+  jobId: string,
+  unfit: { id: string; why: string }[],
+): Promise<void> {
   await sql.query(
-    `UPDATE dlc.dead_letters letter SET note = why FROM unnest($1::bigint[], $2::text[]) AS unfit(id, why)
+    `UPDATE dlc.dead_letters letter SET note = why, job_id = $1 FROM unnest($2::bigint[], $3::text[]) AS unfit(id, why)
      WHERE letter.id = unfit.id AND status = 'open'`,
-    columnsOf(
-      unfit,
-      ({ id }) => id,
-      ({ why }) => why,
-    ),
+    [
+      jobId,
+      ...columnsOf(
+        unfit,
+        ({ id }) => id,
+        ({ why }) => why,
+      ),
+    ],
   );
 }

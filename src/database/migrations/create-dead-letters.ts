@@ -17,7 +17,7 @@ export class CreateDeadLetters1798761600002 implements MigrationInterface {
         last_failed_at timestamptz(3) NOT NULL,
         changed_at     timestamptz(3) NOT NULL DEFAULT now(),
         note           text,
-        -- The job that discarded it, so that the job can be undone.
+        -- The job that discarded it, or that tried to replay it and left it open.
         job_id         bigint
       );
       CREATE INDEX ON dlc.dead_letters (job_id) WHERE job_id IS NOT NULL;
