@@ -5,10 +5,11 @@ import { Locks } from './locks';
 import { Parker } from './parker';
 import { QueueAdmin } from './queue-admin';
 import { Receiver } from './receiver';
+import { StrayWatch } from './stray-watch';
 import { Sweeper } from './sweeper';
 import { WaitingGroups } from './waiting-groups';
 
 const SHARED = [QueueAdmin, ExchangeAdmin, Receiver, Locks, WaitingGroups];
 
-@Module({ providers: [...SHARED, Changes, Parker, Sweeper], exports: SHARED })
+@Module({ providers: [...SHARED, Changes, Parker, StrayWatch, Sweeper], exports: SHARED })
 export class QueuesModule {}
