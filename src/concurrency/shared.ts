@@ -8,7 +8,7 @@ export class Shared<Value> {
 
   constructor(
     private readonly work: () => Promise<Value>,
-    private readonly freshFor = 0,
+    private readonly freshFor: number | ((value: Value) => number) = 0,
   ) {}
 
   expire(): void {
@@ -20,7 +20,10 @@ export class Shared<Value> {
     this.expiresAt = Infinity;
     this.call = this.work();
     this.call.then(
-      () => (this.expiresAt = Date.now() + this.freshFor),
+      (value) => {
+        const { freshFor } = this;
+        this.expiresAt = Date.now() + (typeof freshFor === 'number' ? freshFor : freshFor(value));
+      },
       () => (this.expiresAt = 0),
     );
     return this.call;

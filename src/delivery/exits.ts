@@ -16,8 +16,8 @@ const DECLARATION_LIFE = SECOND;
 
 /** The places in the broker that one queue's messages can be sent to. */
 export class Exits {
-  private readonly errorRoute: Shared<unknown>;
-  private readonly waitQueues = new Map<number, Shared<unknown>>();
+  private readonly errorRoute: Shared<void>;
+  private readonly waitQueues = new Map<number, Shared<Ownership>>();
 
   constructor(
     readonly plan: QueuePlan,

@@ -67,6 +67,6 @@ export class ChannelHealth {
   }
 }
 
-function problemWith(probe: Shared<unknown>): Promise<string | undefined> {
+function problemWith<Value>(probe: Shared<Value>): Promise<string | undefined> {
   return within(PROBE_TIMEOUT, probe.get()).then(() => undefined, describeError);
 }

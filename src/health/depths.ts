@@ -9,7 +9,7 @@ import { Catalogue } from '../delivery/catalogue';
 import { Consumers } from '../delivery/consumers';
 import type { QueuePlan } from '../delivery/queue-plan';
 import type { QueueStatus } from '../delivery/status';
-import { countParked, NOTHING_PARKED } from '../parked/counts';
+import { countParked, lifeOfCounts, NOTHING_PARKED } from '../parked/counts';
 
 /** Every look at a server gets this long, side by side, so that `/health` answers within 2 s. */
 export const PROBE_TIMEOUT = 1200;
@@ -35,7 +35,7 @@ export interface AllDepths {
 export class Depths {
   private readonly readyCounts = new Map<string, Shared<number>>();
   private readonly openCounts = new Shared(() => this.causes.openByQueue());
-  private readonly parkedCounts = new Shared(() => countParked(this.database));
+  private readonly parkedCounts = new Shared(() => countParked(this.database), lifeOfCounts);
 
   constructor(
     private readonly consumers: Consumers,

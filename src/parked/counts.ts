@@ -1,3 +1,4 @@
+import { SECOND } from '../config/duration';
 import type { Sql } from '../database/database';
 
 export interface ParkedCounts {
@@ -18,6 +19,14 @@ export const NOTHING_PARKED: ParkedCounts = {
 };
 
 export const IS_DELAYED = "state = 'waiting' AND not_before > now()";
+
+/** Counting reads every row, so a count of many is reused: 2 s for each quarter of a million. */
+export function lifeOfCounts(counts: Map<string, ParkedCounts>): number {
+  let rows = 0;
+  for (const { ready, locked, delayed, retrying } of counts.values())
+    rows += ready + locked + delayed + retrying;
+  return Math.floor(rows / 250_000) * 2 * SECOND;
+}
 
 export async function countParked(sql: Sql): Promise<Map<string, ParkedCounts>> {
   const rows = await sql.query<ParkedCounts & { queue: string }>(
