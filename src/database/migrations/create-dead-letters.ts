@@ -26,7 +26,7 @@ export class CreateDeadLetters1798761600002 implements MigrationInterface {
       CREATE INDEX ON dlc.dead_letters (queue, status, failed_at, id);
 
       CREATE TABLE dlc.originals (
-        id             bigint PRIMARY KEY REFERENCES dlc.dead_letters ON DELETE CASCADE,
+        id             bigint PRIMARY KEY,
         message_id     text COLLATE "C",
         correlation_id text COLLATE "C",
         -- json, not jsonb, which refuses NUL
@@ -42,7 +42,7 @@ export class CreateDeadLetters1798761600002 implements MigrationInterface {
       CREATE INDEX ON dlc.originals USING gin (search_words);
 
       CREATE TABLE dlc.replays (
-        dead_letter_id bigint REFERENCES dlc.dead_letters ON DELETE CASCADE,
+        dead_letter_id bigint,
         number         integer,
         started_at     timestamptz(3) NOT NULL DEFAULT now(),
         -- Set until the broker confirms: when anyone may publish it again.
@@ -80,6 +80,16 @@ export class CreateDeadLetters1798761600002 implements MigrationInterface {
         PRIMARY KEY (cause, status)
       )`);
 
+    // In place of foreign keys, which would lock and check each row of a flood one by one.
+    await runner.query(`
+      CREATE FUNCTION dlc.remove_parts() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        DELETE FROM dlc.originals WHERE id = ANY (ARRAY(SELECT id FROM removed));
+        DELETE FROM dlc.replays WHERE dead_letter_id = ANY (ARRAY(SELECT id FROM removed));
+        RETURN NULL;
+      END $$;
+      CREATE TRIGGER remove_parts AFTER DELETE ON dlc.dead_letters REFERENCING OLD TABLE AS removed
+      FOR EACH STATEMENT EXECUTE FUNCTION dlc.remove_parts()`);
+
     // Counts follow every statement, so no total ever needs a scan. Sorting prevents deadlocks.
     const added = 'SELECT cause, status, 1 AS change, last_failed_at FROM added';
     const removed =
@@ -107,6 +117,6 @@ export class CreateDeadLetters1798761600002 implements MigrationInterface {
   async down(runner: QueryRunner): Promise<void> {
     await runner.query(`
       DROP TABLE dlc.cause_counts, dlc.cause_trends, dlc.causes, dlc.replays, dlc.originals, dlc.dead_letters;
-      DROP FUNCTION dlc.count_on_insert, dlc.count_on_update, dlc.count_on_delete`);
+      DROP FUNCTION dlc.remove_parts, dlc.count_on_insert, dlc.count_on_update, dlc.count_on_delete`);
   }
 }
