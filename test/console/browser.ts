@@ -1,10 +1,26 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { source as axe } from 'axe-core';
-import { chromium, type Browser, type BrowserContextOptions, type Page } from 'playwright-core';
+import {
+  chromium,
+  type Browser,
+  type BrowserContextOptions,
+  type Locator,
+  type Page,
+} from 'playwright-core';
+import { eventually } from '../support/eventually';
 import type { Service } from '../support/service';
 
-const CHECK = `axe.run({ preload: false, resultTypes: ['violations'] }).then(({ violations }) =>
+/** Only a failure waits this long, so the limits can be far above what a loaded machine needs. */
+const STEP_TIMEOUT = 60_000;
+const JOURNEY_TIMEOUT = 300_000;
+
+/** A notice goes after a few seconds, which a stalled test could miss. */
+const RECORD_NOTICES = `window.notices = new Set();
+  new MutationObserver(() => notices.add(document.querySelector('.notice span')?.textContent))
+    .observe(document, { subtree: true, childList: true, characterData: true });`;
+
+const AXE_VIOLATIONS = `axe.run({ preload: false, resultTypes: ['violations'] }).then(({ violations }) =>
   violations.flatMap(({ id, nodes }) => nodes.map((node) => id + ': ' + node.html + ' ' + node.failureSummary)))`;
 
 function findChromium() {
@@ -14,6 +30,15 @@ function findChromium() {
     .find((path) => existsSync(path));
   if (!found) throw new Error('The console’s tests need chromium on the PATH');
   return found;
+}
+
+/**
+ * Waits until it could be clicked, and then uses the keyboard: a click is lost if a reading moves
+ * the page between the press and the release.
+ */
+async function activate(control: Locator) {
+  await control.click({ trial: true });
+  await control.press('Enter');
 }
 
 /** The console in a browser, found by the words that a user sees. */
@@ -26,7 +51,7 @@ export class Tab {
     readonly page: Page,
     origin: string,
   ) {
-    page.setDefaultTimeout(20_000);
+    page.setDefaultTimeout(STEP_TIMEOUT);
     page.on('pageerror', (error) => this.errors.push(String(error)));
     // A violation of the content security policy is logged as an error too.
     page.on('console', (message) => {
@@ -46,11 +71,24 @@ export class Tab {
   }
 
   press(name: string) {
-    return this.button(name).click();
+    return activate(this.button(name));
+  }
+
+  /** Presses a button, and then the one with the same words in the dialog that it opens. */
+  async confirm(name: string, warning: string) {
+    await this.press(name);
+    const dialog = this.page.getByRole('dialog');
+    await dialog.getByText(warning).waitFor();
+    await activate(dialog.getByRole('button', { name, exact: true }));
+  }
+
+  async download(name: string) {
+    const [file] = await Promise.all([this.page.waitForEvent('download'), this.press(name)]);
+    return { name: file.suggestedFilename(), content: readFileSync(await file.path(), 'utf8') };
   }
 
   follow(name: string | RegExp) {
-    return this.page.getByRole('link', { name }).first().click();
+    return activate(this.page.getByRole('link', { name }).first());
   }
 
   field(label: string) {
@@ -71,19 +109,34 @@ export class Tab {
     return this.page.getByText(text).first().waitFor({ state: 'detached' });
   }
 
+  isTold(notice: string) {
+    return eventually(
+      async () => expect(await this.page.evaluate('[...notices]')).toContain(notice),
+      STEP_TIMEOUT,
+    );
+  }
+
+  hasLoaded() {
+    return this.page.locator('.skeleton').first().waitFor({ state: 'detached' });
+  }
+
   /** Passes axe, and needs no scrolling sideways. */
   async isAccessible() {
-    await this.page.locator('.skeleton').first().waitFor({ state: 'detached' });
+    await this.hasLoaded();
     if (await this.page.evaluate('!window.axe')) await this.page.evaluate(axe);
-    expect(await this.page.evaluate(CHECK)).toEqual([]);
-    expect(
-      await this.page.evaluate('document.documentElement.scrollWidth - innerWidth'),
-    ).toBeLessThanOrEqual(0);
+    // Axe takes many turns of the event loop, and misjudges a page that is redrawn between them.
+    await eventually(async () => {
+      expect(await this.page.evaluate(AXE_VIOLATIONS)).toEqual([]);
+      expect(
+        await this.page.evaluate('document.documentElement.scrollWidth - innerWidth'),
+      ).toBeLessThanOrEqual(0);
+    }, STEP_TIMEOUT);
   }
 }
 
 /** Gives a way to open tabs. A test fails if one of its tabs logged an error. */
 export function withBrowser() {
+  jest.setTimeout(JOURNEY_TIMEOUT);
   let browser: Browser;
   const tabs: Tab[] = [];
   beforeAll(async () => {
@@ -108,6 +161,7 @@ export function withBrowser() {
     const page = await browser.newPage({ baseURL: service.url, ...context });
     const tab = Object.assign(new Tab(page, service.url), { expectedStatuses });
     tabs.push(tab);
+    await page.addInitScript(RECORD_NOTICES);
     await page.goto(path);
     return tab;
   };

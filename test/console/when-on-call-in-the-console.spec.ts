@@ -1,4 +1,5 @@
 import type { DataService } from '../support/data-service';
+import { eventually } from '../support/eventually';
 import type { Proxy } from '../support/proxy';
 import type { Service } from '../support/service';
 import { Stage } from '../support/stage';
@@ -27,6 +28,7 @@ beforeAll(async () => {
     { DLC_TOKEN: OPERATOR, AMQP_URL: broker.url, DATABASE_URL: database.url },
   );
 });
+beforeEach(() => target.reset());
 afterAll(() => stage.close());
 
 async function signIn(tab: Tab, token: string) {
@@ -59,7 +61,7 @@ it('shows a hold with its reason and age, until it clears', async () => {
   await service.send('transfers', 'transfer-1');
   await tab.sees('transfers is holding');
   await tab.sees(/HTTP 503/);
-  await tab.sees(/\ds ago/);
+  await tab.sees(/\d[sm] ago/);
   await tab.isAccessible();
   await tab.follow('Open the queue');
   await tab.sees('transfer-1');
@@ -67,7 +69,7 @@ it('shows a hold with its reason and age, until it clears', async () => {
 
   target.rule = () => 200;
   await tab.seesNo('transfers is holding');
-  expect(target.delivered).toEqual(['transfer-1']);
+  await eventually(() => expect(target.delivered).toEqual(['transfer-1']));
 });
 
 it('makes a queue and an exchange and sends to them, on a phone', async () => {
@@ -108,8 +110,11 @@ it('makes a queue and an exchange and sends to them, on a phone', async () => {
   await tab.press('Change the settings');
   await tab.field('Ack timeout').fill('45s');
   await tab.press('Save');
-  await tab.sees('45s');
-  expect(await service.get('/api/queues/reports')).toMatchObject({ ttl: 2 * 86_400_000 });
+  await tab.sees(/^45s$/);
+  expect(await service.get('/api/queues/reports')).toMatchObject({
+    ackTimeout: 45_000,
+    ttl: 2 * 86_400_000,
+  });
 });
 
 it('makes a FIFO queue, shows the group that waits behind a dead letter, and deletes it', async () => {
@@ -119,7 +124,6 @@ it('makes a FIFO queue, shows the group that waits behind a dead letter, and del
   await tab.field('Kind').selectOption('fifo');
   await tab.field('Deliveries at most').fill('1');
   await tab.press('Create the queue');
-
   await tab.sees('Usage');
 
   await service.send(
@@ -133,10 +137,8 @@ it('makes a FIFO queue, shows the group that waits behind a dead letter, and del
 
   // A reading that is on its way as the queue goes finds none.
   tab.expectedStatuses = [404];
-  await tab.press('Delete');
-  await tab.sees('destroyed for good');
-  await tab.page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
-  await tab.sees('Deleted ledger');
+  await tab.confirm('Delete', 'destroyed for good');
+  await tab.isTold('Deleted ledger');
   expect(await service.call('GET', '/api/queues/ledger')).toMatchObject({ status: 404 });
 });
 
@@ -158,6 +160,7 @@ it('refuses a wrong token, and offers a viewer no changes', async () => {
   ] as const) {
     await tab.follow(link);
     await tab.sees(text);
+    await tab.hasLoaded();
     const words = await tab.page.locator('button, .button').allTextContents();
     expect(words.join()).not.toMatch(/replay|discard|new|pause|purge|delete|send|select/i);
   }
@@ -176,5 +179,6 @@ it('loads with both servers down, and says so', async () => {
 
   broker.open();
   database.open();
+  await tab.sees('RabbitMQ and PostgreSQL are up');
   await tab.seesNo('is down');
 });

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import type { Service } from '../support/service';
 import { range, sale, SALES, Stage } from '../support/stage';
 import { withBrowser } from './browser';
@@ -32,7 +31,7 @@ it('leads from an empty installation, by way of a bad sale, to a repaired row', 
   await tab.press('Replay the edit to sales-event-queue');
 
   await tab.sees('Replay 1, edited');
-  await tab.sees('resolved');
+  await tab.sees(/^resolved$/);
   expect(await stage.rows(1, 'Repaired')).toMatchObject([{ price: '110.10' }]);
 });
 
@@ -79,10 +78,10 @@ it('keeps a selection still, discards it by keyboard, and undoes that', async ()
   expect(await tab.page.getByRole('checkbox').count()).toBe(1);
   await tab.isAccessible();
 
-  await tab.button('Discard selected').press('Enter');
+  await tab.press('Discard selected');
   await tab.sees('you can undo this');
   await tab.page.keyboard.type('A test order\n');
-  await tab.sees('Discarded 1 dead letter');
+  await tab.isTold('Discarded 1 dead letter');
   expect(await service.deadLetterOf('first', 'discarded')).toMatchObject({ note: 'A test order' });
   await tab.press('Undo');
   await tab.sees('2 open dead letters');
@@ -101,7 +100,7 @@ it('shows a body as text with all its digits, and downloads its bytes', async ()
   await stage.publish(body, { messageId: 'markup', headers: { note: markup } });
   const { id } = await service.deadLetterOf('markup');
   const tab = await open(service, `/dead-letters/${id}`);
-  await tab.sees('9007199254740993');
+  await tab.page.locator('.cm-line', { hasText: /^}$/ }).waitFor();
   expect(await tab.page.locator('.cm-line').allTextContents()).toEqual([
     '{',
     '  "2": 9007199254740993,',
@@ -113,7 +112,5 @@ it('shows a body as text with all its digits, and downloads its bytes', async ()
   await tab.press('Hex');
   await tab.sees('7b 22 32 22');
 
-  const [download] = await Promise.all([tab.page.waitForEvent('download'), tab.press('Download')]);
-  expect(download.suggestedFilename()).toBe(`dead-letter-${id}.bin`);
-  expect(readFileSync(await download.path(), 'utf8')).toBe(body);
+  expect(await tab.download('Download')).toEqual({ name: `dead-letter-${id}.bin`, content: body });
 });
