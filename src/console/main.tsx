@@ -8,6 +8,7 @@ import './styles/controls.css';
 import './styles/tables.css';
 import './styles/content.css';
 import './styles/graphs.css';
+import './styles/timeline.css';
 import './styles/bodies.css';
 
 createRoot(document.getElementById('console') ?? document.body).render(

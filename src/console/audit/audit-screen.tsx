@@ -3,7 +3,7 @@ import { Link } from 'wouter';
 import { Empty, Screen } from '../controls/page';
 import { PagedTable } from '../controls/table';
 import { Clock } from '../controls/time';
-import { queuePath } from '../rest/client';
+import { queuePage } from '../rest/paths';
 import { RELAXED, usePages } from '../rest/queries';
 import type { AuditEntry, Page } from '../rest/types';
 import { fieldsLine } from '../wording/fields';
@@ -14,7 +14,7 @@ function subjectOf({ action, subject }: AuditEntry): ReactNode {
   if (kind === 'dead-letter')
     return <Link href={`/dead-letters/${subject}`}>Dead letter {subject}</Link>;
   const isQueue = (kind === 'queue' || kind === 'delayed') && action !== 'queue.delete';
-  return isQueue ? <Link href={queuePath(subject)}>{subject}</Link> : subject;
+  return isQueue ? <Link href={queuePage(subject)}>{subject}</Link> : subject;
 }
 
 export function AuditScreen(): ReactNode {

@@ -4,7 +4,7 @@ import { Empty } from '../controls/page';
 import { PagedTable } from '../controls/table';
 import { Relative } from '../controls/time';
 import { SparkBars } from '../graphs/sparkline';
-import { withQuery } from '../rest/client';
+import { withQuery } from '../rest/paths';
 import type { Pages } from '../rest/queries';
 import type { CauseItem, Page } from '../rest/types';
 import { number } from '../wording/amounts';

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import { Screen } from '../controls/page';
-import { QueueAndStatus } from '../dead-letters/filter-bar';
 import { useFilter } from '../dead-letters/filter';
-import { withQuery } from '../rest/client';
+import { QueueAndStatus } from '../dead-letters/filter-bar';
+import { withQuery } from '../rest/paths';
 import { RELAXED, usePages } from '../rest/queries';
 import type { CauseItem, Page } from '../rest/types';
 import { CauseTable } from './cause-table';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Job, Queue, Status } from '../rest/types';
-import type { Tone } from './page';
+import type { Tone } from './callout';
 
 type State = Queue['state'] | Job['state'] | Status;
 

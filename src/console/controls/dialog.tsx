@@ -1,5 +1,5 @@
 import { useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
-import { Mistake } from './fields';
+import { Mistake } from './callout';
 import { Form } from './form';
 
 export interface Closable {
@@ -19,7 +19,17 @@ interface Props extends Closable {
 }
 
 /** A form in the browser's own modal dialog, which keeps the focus in and closes on Escape. */
-export function Dialog({ title, verb, action, close, back, children, ...is }: Props): ReactNode {
+export function Dialog({
+  title,
+  verb,
+  action,
+  close,
+  back,
+  children,
+  disabled,
+  isDangerous,
+  isWide,
+}: Props): ReactNode {
   const id = useId();
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
@@ -33,7 +43,7 @@ export function Dialog({ title, verb, action, close, back, children, ...is }: Pr
     <dialog
       ref={dialog}
       aria-labelledby={id}
-      className={is.isWide ? 'wide' : undefined}
+      className={isWide ? 'wide' : undefined}
       onCancel={close}
     >
       <Form submit={() => action.mutate()} isPending={action.isPending}>
@@ -45,8 +55,8 @@ export function Dialog({ title, verb, action, close, back, children, ...is }: Pr
             {back ? 'Back' : 'Close'}
           </button>
           <button
-            className={is.isDangerous ? 'danger' : 'primary'}
-            disabled={is.disabled}
+            className={isDangerous ? 'danger' : 'primary'}
+            disabled={disabled}
             aria-busy={action.isPending}
           >
             {verb}

@@ -1,28 +1,10 @@
-import { useId, useState, type ComponentProps, type ReactNode } from 'react';
+import { useId, type ComponentProps, type ReactNode } from 'react';
+import type { Binding } from './use-fields';
 
-interface Bound<Value> {
+interface Bound<Value> extends Binding<Value> {
   label: string;
-  value: Value;
-  onChange: (value: Value) => void;
   hint?: string;
   disabled?: boolean;
-}
-
-/** A form's values, and for each name the props that tie a field to it. */
-export function useFields<Values extends object>(
-  initial: Values,
-): [
-  Values,
-  <Name extends keyof Values>(name: Name) => Pick<Bound<Values[Name]>, 'value' | 'onChange'>,
-] {
-  const [values, setValues] = useState(initial);
-  return [
-    values,
-    (name) => ({
-      value: values[name],
-      onChange: (value) => setValues((before) => ({ ...before, [name]: value })),
-    }),
-  ];
 }
 
 interface FieldProps {
@@ -117,15 +99,5 @@ export function Choice<Value extends string>({
         </button>
       ))}
     </div>
-  );
-}
-
-export function Mistake({ error }: { error: Error | null }): ReactNode {
-  return (
-    error && (
-      <p className="callout bad" role="alert">
-        {error.message}
-      </p>
-    )
   );
 }

@@ -63,17 +63,3 @@ export function Empty({ title, children }: Titled): ReactNode {
     </div>
   );
 }
-
-export type Tone = 'good' | 'warn' | 'bad' | 'accent' | 'plain';
-
-export function Callout({ tone, title, actions, children }: Titled & { tone: Tone }): ReactNode {
-  return (
-    <div className={`callout ${tone}`}>
-      <div>
-        <strong>{title}</strong>
-        {children && <div>{children}</div>}
-      </div>
-      {actions && <div className="row">{actions}</div>}
-    </div>
-  );
-}

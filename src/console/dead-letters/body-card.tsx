@@ -1,14 +1,13 @@
-import { useQuery, type UseQueryResult } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { Code } from '../bodies/code';
 import { hexDump } from '../bodies/hex';
-import { indentJson } from '../bodies/json-text';
-import { DownloadButton } from '../controls/actions';
+import { useBody } from '../bodies/use-body';
+import { DownloadButton } from '../controls/download';
 import { Choice } from '../controls/fields';
 import { Loaded } from '../controls/loaded';
 import { Card } from '../controls/page';
-import { call, request } from '../rest/client';
-import type { BodyText } from '../rest/types';
+import { request } from '../rest/client';
 import { bytes } from '../wording/amounts';
 
 const HEX_BYTES = 64 * 1024;
@@ -17,23 +16,6 @@ const VIEWS = [
   ['text', 'Text'],
   ['hex', 'Hex'],
 ] as const;
-
-/** Each form is missing if the body cannot be read in that way. */
-export interface Body {
-  text?: string;
-  json?: string;
-}
-
-export function useBody(id: string): UseQueryResult<Body> {
-  return useQuery({
-    queryKey: ['text', id],
-    async queryFn() {
-      const { text } = await call<BodyText>('GET', `/api/dead-letters/${id}/text`);
-      return text === null ? {} : { text, json: indentJson(text) };
-    },
-    staleTime: 'static',
-  });
-}
 
 export function BodyCard({
   id,

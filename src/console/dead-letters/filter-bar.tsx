@@ -1,7 +1,8 @@
 import type { ReactNode } from 'react';
-import { SelectField, TextField, useFields } from '../controls/fields';
+import { SelectField, TextField } from '../controls/fields';
 import { Form } from '../controls/form';
-import { useQueueOptions } from '../queues/queue-summary';
+import { useFields } from '../controls/use-fields';
+import { useQueueOptions } from '../queues/queue-options';
 import { useFilter } from './filter';
 
 const STATUSES = [

@@ -1,5 +1,5 @@
 import { useLocation, useSearchParams } from 'wouter';
-import { withQuery } from '../rest/client';
+import { withQuery } from '../rest/paths';
 
 const NAMES = [
   'status',

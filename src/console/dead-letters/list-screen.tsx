@@ -1,19 +1,14 @@
 import { useQuery } from '@tanstack/react-query';
-import { useState, type ReactNode } from 'react';
-import { Link } from 'wouter';
+import type { ReactNode } from 'react';
 import { faultOf } from '../causes/fault';
-import { DownloadButton } from '../controls/actions';
-import { Empty, Screen } from '../controls/page';
-import { PagedTable } from '../controls/table';
-import { Clock } from '../controls/time';
-import { BulkActions } from '../repair/bulk-actions';
-import { call, withQuery } from '../rest/client';
-import { LIVE, usePages } from '../rest/queries';
-import type { CauseItem, DeadLetterPage, Page, Status } from '../rest/types';
-import { useMayChange } from '../shell/caller';
-import { bytes, counted, number } from '../wording/amounts';
+import { DownloadButton } from '../controls/download';
+import { Screen } from '../controls/page';
+import { call } from '../rest/client';
+import { withQuery } from '../rest/paths';
+import type { CauseItem, Page } from '../rest/types';
 import { useFilter, type ListFilter } from './filter';
 import { FilterBar } from './filter-bar';
+import { List } from './list';
 
 export function ListScreen(): ReactNode {
   const [filter] = useFilter();
@@ -51,124 +46,4 @@ function useCause({ cause, status }: ListFilter): CauseItem | undefined {
     queryFn: () => call<Page<CauseItem>>('GET', path),
     enabled: cause !== undefined,
   }).data?.items.find(({ id }) => id === cause);
-}
-
-/** Only the count is watched, so rows never move under a selection. */
-function useTotalNow(
-  path: string,
-  { queue, status, cause, ...costly }: ListFilter,
-): number | undefined {
-  return useQuery({
-    queryKey: [path, 'total'],
-    queryFn: () => call<DeadLetterPage>('GET', withQuery(path, { limit: 1 })),
-    refetchInterval: LIVE,
-    gcTime: 0,
-    // The service has running counts for these three filters; any other would count rows.
-    enabled: Object.keys(costly).length === 0,
-  }).data?.total;
-}
-
-function List({ path, filter }: { path: string; filter: ListFilter }): ReactNode {
-  const mayChange = useMayChange();
-  const pages = usePages<DeadLetterPage>(path);
-  const { items = [], total = 0, partial } = pages.data ?? {};
-  const totalNow = useTotalNow(path, filter) ?? total;
-  const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
-  const ids = items.map(({ id }) => id).filter((id) => ticked.has(id));
-  // One that has left the list must not come back selected.
-  if (ids.length < ticked.size) setTicked(new Set(ids));
-  const status = (filter.status ?? 'open') as Status;
-  const isAllTicked = ids.length === items.length;
-
-  function toggle(id: string): void {
-    const next = new Set(ticked);
-    if (!next.delete(id)) next.add(id);
-    setTicked(next);
-  }
-
-  return (
-    <div className="card">
-      {pages.data && (
-        <header className="sticky">
-          <div className="row">
-            <h2 aria-live="polite">
-              {ids.length > 0
-                ? `${number(ids.length)} of ${number(total)} selected`
-                : counted(total, `${status} dead letter`)}
-            </h2>
-            {partial && total > 0 && <span className="quiet">matched in parts of words</span>}
-            {totalNow !== total && !pages.isFetching && (
-              <button className="subtle" onClick={() => void pages.refetch()}>
-                Refresh: {number(totalNow)} now
-              </button>
-            )}
-          </div>
-          {mayChange && total > 0 && (
-            <div className="row">
-              <button
-                className="subtle"
-                onClick={() => setTicked(new Set(isAllTicked ? [] : items.map(({ id }) => id)))}
-              >
-                {isAllTicked ? 'Select none' : 'Select shown'}
-              </button>
-              <BulkActions
-                scope={ids.length > 0 ? 'selected' : 'all'}
-                filter={ids.length > 0 ? { ids, status } : { ...filter, status, partial }}
-                sampleId={ids[0] ?? items[0]?.id}
-              />
-            </div>
-          )}
-        </header>
-      )}
-      <PagedTable
-        pages={pages}
-        keyOf={({ id }) => id}
-        empty={
-          <Empty title="Nothing here">
-            {Object.keys(filter).length > 0
-              ? 'No dead letter matches. Try another status, or fewer filters.'
-              : 'No message is waiting for repair.'}
-          </Empty>
-        }
-        columns={[
-          mayChange && {
-            title: 'Selected',
-            kind: 'control',
-            cell: ({ id }) => (
-              <input
-                type="checkbox"
-                aria-label={`Select dead letter ${id}`}
-                checked={ticked.has(id)}
-                onChange={() => toggle(id)}
-              />
-            ),
-          },
-          {
-            title: 'Error',
-            kind: 'main',
-            cell: ({ id, error, messageId, note, preview }) => (
-              <>
-                <Link className="lead" href={`/dead-letters/${id}`}>
-                  {error}
-                </Link>
-                {preview && (
-                  <small>
-                    <code>{preview}</code>
-                  </small>
-                )}
-                <small>
-                  <code>{messageId}</code>
-                  {note && ` · ${note}`}
-                </small>
-              </>
-            ),
-          },
-          { title: 'Queue', cell: ({ queue }) => queue ?? 'unknown' },
-          { title: 'Attempts', kind: 'number', cell: ({ attempts }) => attempts },
-          { title: 'Size', kind: 'number', cell: ({ size }) => bytes(size) },
-          { title: 'Failed', cell: ({ failedAt }) => <Clock at={failedAt} /> },
-        ]}
-      />
-    </div>
-  );
 }

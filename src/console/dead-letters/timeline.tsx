@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { DownloadButton } from '../controls/actions';
+import { DownloadButton } from '../controls/download';
 import { Clock } from '../controls/time';
 import type { DeadLetter } from '../rest/types';
 

@@ -1,14 +1,11 @@
 import { useState, type ReactNode } from 'react';
 import { Dialog, type Closable } from '../controls/dialog';
 import { CheckField, TextField } from '../controls/fields';
-import { refuseTakenName } from '../queues/names';
+import { refuseTakenName } from '../queues/taken-name';
 import { call } from '../rest/client';
+import { exchangePath } from '../rest/paths';
 import { useChange, useQueues } from '../rest/queries';
 import type { Exchange } from '../rest/types';
-
-export function exchangePath(name: string): string {
-  return `/api/exchanges/${encodeURIComponent(name)}`;
-}
 
 /** Makes an exchange, or changes the queues of the one that is given. */
 export function ExchangeForm({ exchange, close }: Closable & { exchange?: Exchange }): ReactNode {

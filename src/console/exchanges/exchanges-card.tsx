@@ -5,11 +5,12 @@ import { Opener } from '../controls/dialog';
 import { Loaded } from '../controls/loaded';
 import { Card, Empty } from '../controls/page';
 import { Table } from '../controls/table';
-import { call, withQuery } from '../rest/client';
+import { call } from '../rest/client';
+import { exchangePath, withQuery } from '../rest/paths';
 import { useExchanges } from '../rest/queries';
 import type { Exchange } from '../rest/types';
 import { useMayChange } from '../shell/caller';
-import { ExchangeForm, exchangePath } from './exchange-form';
+import { ExchangeForm } from './exchange-form';
 
 export function ExchangesCard(): ReactNode {
   const mayChange = useMayChange();

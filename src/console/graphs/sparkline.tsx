@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Tone } from '../controls/page';
+import type { Tone } from '../controls/callout';
 
 const WIDTH = 120;
 const HEIGHT = 28;

@@ -2,18 +2,21 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { ActionButton, ConfirmButton } from '../controls/actions';
 import { Badge } from '../controls/badge';
+import { Callout } from '../controls/callout';
 import { Facts } from '../controls/facts';
 import { Loaded } from '../controls/loaded';
-import { Callout, Card, Screen } from '../controls/page';
+import { Card, Screen } from '../controls/page';
 import { Clock } from '../controls/time';
 import { UndoButton } from '../repair/status-changes';
-import { call, withQuery } from '../rest/client';
+import { call } from '../rest/client';
+import { withQuery } from '../rest/paths';
 import { LIVE, useRead } from '../rest/queries';
 import type { Job } from '../rest/types';
 import { useMayChange } from '../shell/caller';
 import { number } from '../wording/amounts';
 import { fieldsLine } from '../wording/fields';
-import { Progress, timeLeft, titleOf } from './job-table';
+import { timeLeft, titleOf } from './job-words';
+import { Progress } from './progress';
 
 export function JobScreen({ id }: { id: string }): ReactNode {
   const query = useRead<Job>(`/api/jobs/${encodeURIComponent(id)}`, LIVE / 2);

@@ -4,40 +4,9 @@ import { Badge } from '../controls/badge';
 import { Table, type Column } from '../controls/table';
 import { Relative } from '../controls/time';
 import type { Job } from '../rest/types';
-import { counted, number, span } from '../wording/amounts';
-
-const VERBS = { replay: 'Replay', discard: 'Discard', restore: 'Restore' };
-
-export function titleOf({ action, total }: Job): string {
-  return `${VERBS[action]} ${counted(total, 'dead letter')}`;
-}
-
-export function timeLeft({ state, secondsLeft }: Job): string {
-  return state === 'running' && secondsLeft !== null ? span(secondsLeft * 1000) : '–';
-}
-
-export function Progress({
-  job: { id, total, processed, succeeded, failed },
-}: {
-  job: Job;
-}): ReactNode {
-  const width = (count: number): { width: string } => ({
-    width: `${(100 * Math.max(0, count)) / (total || 1)}%`,
-  });
-  return (
-    <div
-      className="progress"
-      role="progressbar"
-      aria-label={`Job ${id}`}
-      aria-valuemax={total}
-      aria-valuenow={processed}
-    >
-      <span className="good" style={width(succeeded)} />
-      <span className="bad" style={width(failed)} />
-      <span className="accent" style={width(processed - succeeded - failed)} />
-    </div>
-  );
-}
+import { number } from '../wording/amounts';
+import { timeLeft, titleOf } from './job-words';
+import { Progress } from './progress';
 
 export const JOB_COLUMNS: Column<Job>[] = [
   {

@@ -3,8 +3,9 @@ import { Link } from 'wouter';
 import { Badge } from '../controls/badge';
 import { Table, type Column } from '../controls/table';
 import { SparkBars, SparkLine } from '../graphs/sparkline';
-import { depthsOf, QueueName } from '../queues/queue-summary';
-import { queuePath, withQuery } from '../rest/client';
+import { depthsOf } from '../queues/depths';
+import { QueueName } from '../queues/queue-name';
+import { queuePath, withQuery } from '../rest/paths';
 import { RELAXED, useRead } from '../rest/queries';
 import type { Queue, Stats } from '../rest/types';
 import { number } from '../wording/amounts';
@@ -74,7 +75,7 @@ function Backlog({ queue, readAt }: { queue: Queue; readAt: number }): ReactNode
 }
 
 function Delivered({ name }: { name: string }): ReactNode {
-  const { data } = useRead<Stats>(`/api${queuePath(name)}/stats?range=1h`, RELAXED);
+  const { data } = useRead<Stats>(`${queuePath(name)}/stats?range=1h`, RELAXED);
   if (!data) return <Count value={null} />;
   return (
     <SparkBars

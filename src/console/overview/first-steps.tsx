@@ -3,6 +3,7 @@ import { Link } from 'wouter';
 import { ActionButton } from '../controls/actions';
 import { Card, Empty } from '../controls/page';
 import { call } from '../rest/client';
+import { queuePath } from '../rest/paths';
 import { useQueues, useRead } from '../rest/queries';
 import type { Stats } from '../rest/types';
 import { FIRST_SALE, SALES_QUEUE } from '../sender/first-sale';
@@ -43,7 +44,7 @@ export function FirstSteps(): ReactNode {
 
 function FirstSales(): ReactNode {
   const mayChange = useMayChange();
-  const { data } = useRead<Stats>(`/api/queues/${SALES_QUEUE}/stats?range=30d`);
+  const { data } = useRead<Stats>(`${queuePath(SALES_QUEUE)}/stats?range=30d`);
   if (!data || data.totals.received > IN_USE) return null;
   return (
     <Card title="First steps">
@@ -59,7 +60,7 @@ function FirstSales(): ReactNode {
               <ActionButton
                 words={words}
                 act={() =>
-                  call('POST', `/api/queues/${SALES_QUEUE}/messages`, {
+                  call('POST', `${queuePath(SALES_QUEUE)}/messages`, {
                     messages: [{ body, contentType: 'application/json' }],
                   }).then(() => outcome)
                 }

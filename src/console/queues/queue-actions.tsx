@@ -1,14 +1,16 @@
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { ActionButton, ConfirmButton } from '../controls/actions';
-import { call, withQuery } from '../rest/client';
+import { call } from '../rest/client';
+import { queuePath, withQuery } from '../rest/paths';
 import type { Queue, Removed } from '../rest/types';
 import { counted } from '../wording/amounts';
-import { depthsOf } from './queue-summary';
+import { depthsOf } from './depths';
 
-export function QueueActions({ queue, path }: { queue: Queue; path: string }): ReactNode {
+export function QueueActions({ queue }: { queue: Queue }): ReactNode {
   const [, navigate] = useLocation();
   const { name, state, madeIn } = queue;
+  const path = queuePath(name);
   const isPaused = state === 'paused';
   const held = Object.values(depthsOf(queue)).reduce<number>((sum, count) => sum + (count ?? 0), 0);
   // Only if the user was told of messages. Otherwise the service refuses, should any have come.

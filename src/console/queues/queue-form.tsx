@@ -1,14 +1,16 @@
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { Dialog, type Closable } from '../controls/dialog';
-import { CheckField, SelectField, TextField, useFields } from '../controls/fields';
-import { call, queuePath } from '../rest/client';
+import { CheckField, SelectField, TextField } from '../controls/fields';
+import { useFields } from '../controls/use-fields';
+import { call } from '../rest/client';
+import { queuePage, queuePath } from '../rest/paths';
 import { useChange } from '../rest/queries';
 import type { Queue } from '../rest/types';
 import { useInfo } from '../shell/caller';
 import { duration } from '../wording/amounts';
-import { refuseTakenName } from './names';
-import { useQueueOptions } from './queue-summary';
+import { useQueueOptions } from './queue-options';
+import { refuseTakenName } from './taken-name';
 
 const KINDS = [
   ['standard', 'Standard'],
@@ -48,9 +50,9 @@ export function QueueForm({ queue, close }: Closable & { queue?: Queue }): React
       if (!queue) await refuseTakenName('queues', name);
       // What is left empty takes the service's default.
       const given = Object.fromEntries(Object.entries(written).filter(([, value]) => value !== ''));
-      return call('PUT', `/api${queuePath(name)}`, { ...given, fifo, encrypted });
+      return call('PUT', queuePath(name), { ...given, fifo, encrypted });
     },
-    () => (queue ? close() : navigate(queuePath(name))),
+    () => (queue ? close() : navigate(queuePage(name))),
   );
 
   return (

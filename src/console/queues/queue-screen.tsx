@@ -4,21 +4,23 @@ import { Badge } from '../controls/badge';
 import { Facts } from '../controls/facts';
 import { Loaded } from '../controls/loaded';
 import { Screen } from '../controls/page';
-import { queuePath, withQuery } from '../rest/client';
+import { queuePath, withQuery } from '../rest/paths';
 import { LIVE, useRead } from '../rest/queries';
 import type { Queue } from '../rest/types';
 import { useMayChange } from '../shell/caller';
 import { number } from '../wording/amounts';
+import { DelayedCard } from './delayed-card';
+import { depthsOf } from './depths';
+import { GroupsCard } from './groups-card';
+import { HeldCard } from './held-card';
 import { QueueActions } from './queue-actions';
-import { describeQueue, depthsOf } from './queue-summary';
+import { describeQueue } from './queue-name';
 import { QueueTrouble } from './queue-trouble';
 import { SettingsCard } from './settings-card';
 import { UsageCard } from './usage-card';
-import { DelayedCard, GroupsCard, HeldCard } from './waiting-cards';
 
 export function QueueScreen({ name }: { name: string }): ReactNode {
-  const path = `/api${queuePath(name)}`;
-  const query = useRead<Queue>(path, LIVE);
+  const query = useRead<Queue>(queuePath(name), LIVE);
   const { data } = query;
   const mayChange = useMayChange();
   return (
@@ -27,17 +29,17 @@ export function QueueScreen({ name }: { name: string }): ReactNode {
       about={data && describeQueue(data)}
       badge={data && <Badge state={data.state} />}
       trail={[['Queues', '/queues']]}
-      actions={mayChange && data && <QueueActions queue={data} path={path} />}
+      actions={mayChange && data && <QueueActions queue={data} />}
     >
       <Loaded query={query}>
         {(queue) => (
           <>
             <QueueTrouble queue={queue} />
             <Depths queue={queue} />
-            {!!queue.waitingGroups && <GroupsCard path={path} />}
-            <UsageCard path={path} />
-            {queue.state === 'holding' && <HeldCard path={path} />}
-            {!!queue.delayed && <DelayedCard path={path} />}
+            {!!queue.waitingGroups && <GroupsCard name={name} />}
+            <UsageCard name={name} />
+            {queue.state === 'holding' && <HeldCard name={name} />}
+            {!!queue.delayed && <DelayedCard name={name} />}
             <SettingsCard queue={queue} />
           </>
         )}

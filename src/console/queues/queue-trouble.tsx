@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import { Callout, type Tone } from '../controls/page';
+import { Callout, type Tone } from '../controls/callout';
 import { Since } from '../controls/time';
-import { queuePath } from '../rest/client';
+import { queuePage } from '../rest/paths';
 import type { Queue } from '../rest/types';
 import { counted } from '../wording/amounts';
 
@@ -47,7 +47,7 @@ export function QueueTrouble({ queue, isLinked }: { queue: Queue; isLinked?: boo
       title={`${name} ${what}`}
       actions={
         isLinked && (
-          <Link className="button" href={queuePath(name)}>
+          <Link className="button" href={queuePage(name)}>
             Open the queue
           </Link>
         )

@@ -9,7 +9,7 @@ import { useQueues } from '../rest/queries';
 import { useMayChange } from '../shell/caller';
 import { duration, number } from '../wording/amounts';
 import { QueueForm } from './queue-form';
-import { QueueName } from './queue-summary';
+import { QueueName } from './queue-name';
 
 export function QueuesScreen(): ReactNode {
   const mayChange = useMayChange();

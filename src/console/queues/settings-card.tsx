@@ -3,7 +3,7 @@ import { Link } from 'wouter';
 import { Opener } from '../controls/dialog';
 import { Facts } from '../controls/facts';
 import { Card } from '../controls/page';
-import { queuePath } from '../rest/client';
+import { queuePage } from '../rest/paths';
 import type { Queue } from '../rest/types';
 import { useMayChange } from '../shell/caller';
 import { counted, duration } from '../wording/amounts';
@@ -40,7 +40,7 @@ export function SettingsCard({ queue }: { queue: Queue }): ReactNode {
           'Ack timeout': !target && duration(queue.ackTimeout),
           'Deliveries at most': !target && queue.maxDeliveries,
           'Dead-letter queue': deadLetterQueue && (
-            <Link href={queuePath(deadLetterQueue)}>{deadLetterQueue}</Link>
+            <Link href={queuePage(deadLetterQueue)}>{deadLetterQueue}</Link>
           ),
           Encrypted: queue.encrypted ? 'Yes' : 'No',
         }}

@@ -5,7 +5,7 @@ import { Choice } from '../controls/fields';
 import { Loaded } from '../controls/loaded';
 import { Card } from '../controls/page';
 import { UsageChart } from '../graphs/usage-chart';
-import { withQuery } from '../rest/client';
+import { queuePath, withQuery } from '../rest/paths';
 import { RELAXED, useRead } from '../rest/queries';
 import type { Stats } from '../rest/types';
 import { bytes, duration, number } from '../wording/amounts';
@@ -16,10 +16,10 @@ const RANGES = [
   ['30d', 'Month'],
 ] as const;
 
-export function UsageCard({ path }: { path: string }): ReactNode {
+export function UsageCard({ name }: { name: string }): ReactNode {
   const [search, setSearch] = useSearchParams();
   const range = search.get('range') ?? '1h';
-  const stats = useRead<Stats>(withQuery(`${path}/stats`, { range }), RELAXED);
+  const stats = useRead<Stats>(withQuery(`${queuePath(name)}/stats`, { range }), RELAXED);
   return (
     <Card
       title="Usage"

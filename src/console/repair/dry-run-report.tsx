@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import { Code } from '../bodies/code';
 import { indentJson } from '../bodies/json-text';
+import { Callout } from '../controls/callout';
 import { Facts } from '../controls/facts';
-import { Callout } from '../controls/page';
 import type { DryRun } from '../rest/types';
 import { counted, number } from '../wording/amounts';
 

@@ -1,9 +1,9 @@
 import { useState, type ReactNode } from 'react';
 import { Code } from '../bodies/code';
 import { jsonMistake } from '../bodies/json-text';
+import { useBody } from '../bodies/use-body';
 import { Dialog, type Closable } from '../controls/dialog';
 import { Loaded } from '../controls/loaded';
-import { useBody } from '../dead-letters/body-card';
 import { call } from '../rest/client';
 import { useChange } from '../rest/queries';
 import type { DeadLetter } from '../rest/types';

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { CheckField, SelectField } from '../controls/fields';
-import { useQueueOptions } from '../queues/queue-summary';
+import type { Binding } from '../controls/use-fields';
+import { useQueueOptions } from '../queues/queue-options';
 
 export interface Route {
   destination?: string;
@@ -8,13 +9,7 @@ export interface Route {
 }
 
 /** Where a replay goes, and under which id. */
-export function RouteFields({
-  value,
-  onChange,
-}: {
-  value: Route;
-  onChange: (route: Route) => void;
-}): ReactNode {
+export function RouteFields({ value, onChange }: Binding<Route>): ReactNode {
   return (
     <>
       <SelectField

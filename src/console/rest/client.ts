@@ -50,14 +50,3 @@ export async function request(method: string, path: string, body?: object): Prom
 export async function call<Answer>(method: string, path: string, body?: object): Promise<Answer> {
   return (await request(method, path, body)).json() as Promise<Answer>;
 }
-
-/** Leaves out what is empty, for the API's addresses and the console's own. */
-export function withQuery(path: string, query: object): string {
-  const given = Object.entries(query).filter(([, value]) => (value ?? '') !== '');
-  const search = new URLSearchParams(given).toString();
-  return search ? `${path}${path.includes('?') ? '&' : '?'}${search}` : path;
-}
-
-export function queuePath(name: string): string {
-  return `/queues/${encodeURIComponent(name)}`;
-}

@@ -8,7 +8,8 @@ import {
   type UseMutationResult,
   type UseQueryResult,
 } from '@tanstack/react-query';
-import { call, isRefusedToken, withQuery } from './client';
+import { call, isRefusedToken } from './client';
+import { withQuery } from './paths';
 import type { Exchange, Health, Page, Queue } from './types';
 
 export const INFO = '/api/info';

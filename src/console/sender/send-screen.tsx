@@ -1,9 +1,9 @@
 import type { ReactNode } from 'react';
 import { useSearchParams } from 'wouter';
+import { Callout } from '../controls/callout';
 import { Loaded } from '../controls/loaded';
-import { Callout, Screen } from '../controls/page';
-import { exchangePath } from '../exchanges/exchange-form';
-import { queuePath } from '../rest/client';
+import { Screen } from '../controls/page';
+import { exchangePath, queuePage, queuePath } from '../rest/paths';
 import { useExchanges, useQueues } from '../rest/queries';
 import { useMayChange } from '../shell/caller';
 import { SendForm, type Recipient } from './send-form';
@@ -14,7 +14,7 @@ export function SendScreen(): ReactNode {
   const exchanges = useExchanges().data?.items ?? [];
   const mayChange = useMayChange();
   const [queue, exchange] = [search.get('queue'), search.get('exchange')];
-  const initial = exchange ? exchangePath(exchange) : queue ? `/api${queuePath(queue)}` : '';
+  const initial = exchange ? exchangePath(exchange) : queue ? queuePath(queue) : '';
 
   return (
     <Screen title="Send a message" about="It is stored durably before the service answers.">
@@ -25,8 +25,8 @@ export function SendScreen(): ReactNode {
               ...items.map(({ name, fifo }) => ({
                 name,
                 fifo,
-                path: `/api${queuePath(name)}`,
-                page: queuePath(name),
+                path: queuePath(name),
+                page: queuePage(name),
               })),
               ...exchanges.map(({ name }) => ({
                 name: `${name} (exchange)`,

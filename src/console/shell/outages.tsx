@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { Callout } from '../controls/page';
+import { Callout } from '../controls/callout';
 import { Relative, Since } from '../controls/time';
 import { useHealth } from '../rest/queries';
 

@@ -1,6 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import { Mistake, TextField } from '../controls/fields';
+import { Mistake } from '../controls/callout';
+import { TextField } from '../controls/fields';
 import { Form } from '../controls/form';
 import { call, keepToken } from '../rest/client';
 import { INFO, queryClient } from '../rest/queries';

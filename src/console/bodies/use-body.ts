@@ -1,0 +1,21 @@
+import { useQuery, type UseQueryResult } from '@tanstack/react-query';
+import { call } from '../rest/client';
+import type { BodyText } from '../rest/types';
+import { indentJson } from './json-text';
+
+/** Each form is missing if the body cannot be read in that way. */
+interface Body {
+  text?: string;
+  json?: string;
+}
+
+export function useBody(id: string): UseQueryResult<Body> {
+  return useQuery({
+    queryKey: ['text', id],
+    async queryFn() {
+      const { text } = await call<BodyText>('GET', `/api/dead-letters/${id}/text`);
+      return text === null ? {} : { text, json: indentJson(text) };
+    },
+    staleTime: 'static',
+  });
+}

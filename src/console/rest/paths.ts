@@ -1,0 +1,19 @@
+/** Leaves out what is empty, for the API's addresses and the console's own. */
+export function withQuery(path: string, query: object): string {
+  const given = Object.entries(query).filter(([, value]) => (value ?? '') !== '');
+  const search = new URLSearchParams(given).toString();
+  return search ? `${path}${path.includes('?') ? '&' : '?'}${search}` : path;
+}
+
+/** A page is the console's, and a path is the API's. */
+export function queuePage(name: string): string {
+  return `/queues/${encodeURIComponent(name)}`;
+}
+
+export function queuePath(name: string): string {
+  return `/api${queuePage(name)}`;
+}
+
+export function exchangePath(name: string): string {
+  return `/api/exchanges/${encodeURIComponent(name)}`;
+}
