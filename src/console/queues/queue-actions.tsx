@@ -4,20 +4,32 @@ import { ActionButton, ConfirmButton } from '../controls/actions';
 import { call } from '../rest/client';
 import { queuePath, withQuery } from '../rest/paths';
 import type { Queue, Removed } from '../rest/types';
-import { counted } from '../wording/amounts';
+import { counted, number } from '../wording/amounts';
 import { depthsOf } from './depths';
+
+/**
+ * What a purge or a delete would destroy. It is forced only if the user is told of messages, so that
+ * the service refuses should any have come since.
+ */
+function lossOf(queue: Queue): { force: boolean; loss: string } {
+  const depths = Object.values(depthsOf(queue));
+  if (depths.includes(null)) return { force: false, loss: 'Its messages cannot be counted now.' };
+  const inHand = queue.target && !queue.fifo ? queue.unacked : 0;
+  const count = depths.reduce<number>((sum, depth) => sum + (depth ?? 0), -inHand);
+  const destroyed =
+    count > 0
+      ? `It has ${counted(count, 'message')} waiting. Its messages are destroyed for good, and do not become dead letters.`
+      : 'It has no messages waiting.';
+  const spared = inHand > 0 ? ` A purge cannot reach the ${number(inHand)} held or in flight.` : '';
+  return { force: count > 0, loss: destroyed + spared };
+}
 
 export function QueueActions({ queue }: { queue: Queue }): ReactNode {
   const [, navigate] = useLocation();
   const { name, state, madeIn } = queue;
   const path = queuePath(name);
   const isPaused = state === 'paused';
-  const held = Object.values(depthsOf(queue)).reduce<number>((sum, count) => sum + (count ?? 0), 0);
-  // Only if the user was told of messages. Otherwise the service refuses, should any have come.
-  const force = held > 0;
-  const loss = force
-    ? `It has ${counted(held, 'message')} now. Its messages are destroyed for good, and do not become dead letters.`
-    : 'It has no messages now.';
+  const { force, loss } = lossOf(queue);
 
   async function purge(): Promise<string> {
     const { removed } = await call<Removed>('POST', `${path}/purge`, { force });
