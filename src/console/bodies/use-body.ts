@@ -1,5 +1,6 @@
 import { useQuery, type UseQueryResult } from '@tanstack/react-query';
 import { call } from '../rest/client';
+import { deadLetterPath } from '../rest/paths';
 import type { BodyText } from '../rest/types';
 import { indentJson } from './json-text';
 
@@ -13,7 +14,7 @@ export function useBody(id: string): UseQueryResult<Body> {
   return useQuery({
     queryKey: ['text', id],
     async queryFn() {
-      const { text } = await call<BodyText>('GET', `/api/dead-letters/${id}/text`);
+      const { text } = await call<BodyText>('GET', `${deadLetterPath(id)}/text`);
       return text === null ? {} : { text, json: indentJson(text) };
     },
     staleTime: 'static',

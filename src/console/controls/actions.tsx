@@ -10,13 +10,18 @@ interface Action {
   act: () => Promise<string | undefined>;
 }
 
+interface ActionProps extends Action {
+  /** Nothing is read again after it, so a list stays still. */
+  changesNothing?: boolean;
+}
+
 /** For what needs no confirmation. */
-export function ActionButton({ words, act }: Action): ReactNode {
+export function ActionButton({ words, act, changesNothing }: ActionProps): ReactNode {
   const { mutate, isPending } = useMutation({
     mutationFn: act,
     onSuccess: (outcome) => outcome && announce(outcome),
     onError: ({ message }) => announce(`${words} failed: ${message}`, { isLasting: true }),
-    onSettled: refreshAll,
+    onSettled: changesNothing ? undefined : refreshAll,
   });
   return (
     <button aria-busy={isPending} onClick={() => isPending || mutate()}>

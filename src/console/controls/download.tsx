@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { request } from '../rest/client';
+import { download } from '../rest/client';
 import { ActionButton } from './actions';
 
 /** A plain link could not carry the token. */
@@ -9,11 +9,11 @@ export function DownloadButton({
   name,
 }: Record<'words' | 'path' | 'name', string>): ReactNode {
   async function act(): Promise<undefined> {
-    const content = await (await request('GET', path)).blob();
+    const content = await download(path);
     // Under no type that a browser would show or run.
     const href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }));
     Object.assign(document.createElement('a'), { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
-  return <ActionButton {...{ words, act }} />;
+  return <ActionButton changesNothing {...{ words, act }} />;
 }

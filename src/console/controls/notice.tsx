@@ -6,12 +6,12 @@ interface Options {
   action?: ReactNode;
 }
 
-type Shown = Options & { words: string };
+type Shown = Options & { words: ReactNode };
 
 const SHOWN_FOR = 6000;
 let show: ((notice: Shown) => void) | undefined;
 
-export function announce(words: string, options: Options = {}): void {
+export function announce(words: ReactNode, options: Options = {}): void {
   show?.({ words, ...options });
 }
 

@@ -7,7 +7,8 @@ import { DownloadButton } from '../controls/download';
 import { Choice } from '../controls/fields';
 import { Loaded } from '../controls/loaded';
 import { Card } from '../controls/page';
-import { request } from '../rest/client';
+import { download } from '../rest/client';
+import { deadLetterPath } from '../rest/paths';
 import { bytes } from '../wording/amounts';
 
 const HEX_BYTES = 64 * 1024;
@@ -17,21 +18,15 @@ const VIEWS = [
   ['hex', 'Hex'],
 ] as const;
 
-export function BodyCard({
-  id,
-  title = 'Original body',
-}: {
-  id: string;
-  title?: string;
-}): ReactNode {
+export function BodyCard({ id }: { id: string }): ReactNode {
   const body = useBody(id);
   const views = VIEWS.filter(([view]) => view === 'hex' || body.data?.[view] !== undefined);
   const [chosen, choose] = useState<(typeof VIEWS)[number][0]>();
   const view = chosen ?? views[0]?.[0] ?? 'hex';
-  const path = `/api/dead-letters/${id}/body`;
+  const path = `${deadLetterPath(id)}/body`;
   return (
     <Card
-      title={title}
+      title="Original body"
       actions={
         <>
           {views.length > 1 && (
@@ -57,7 +52,7 @@ export function BodyCard({
 function Hex({ path }: { path: string }): ReactNode {
   const query = useQuery({
     queryKey: [path],
-    queryFn: async () => new Uint8Array(await (await request('GET', path)).arrayBuffer()),
+    queryFn: async () => new Uint8Array(await (await download(path)).arrayBuffer()),
     staleTime: 'static',
   });
   return (

@@ -10,7 +10,7 @@ import { Card, Screen } from '../controls/page';
 import { Relative } from '../controls/time';
 import { ReplayOne } from '../repair/replay-one';
 import { StatusChanges } from '../repair/status-changes';
-import { withQuery } from '../rest/paths';
+import { deadLetterPath, withQuery } from '../rest/paths';
 import { LIVE, useRead } from '../rest/queries';
 import type { DeadLetter } from '../rest/types';
 import { useMayChange } from '../shell/caller';
@@ -26,17 +26,16 @@ const OUTCOMES = {
 } as const;
 
 export function DeadLetterScreen({ id }: { id: string }): ReactNode {
-  const query = useRead<DeadLetter>(`/api/dead-letters/${encodeURIComponent(id)}`, LIVE);
+  const query = useRead<DeadLetter>(deadLetterPath(id), LIVE);
   const letter = query.data;
   const mayChange = useMayChange();
+  const trail: [string, string][] = [['Causes', '/causes']];
+  if (letter) trail.push(['Same cause', withQuery('/dead-letters', { cause: letter.cause })]);
   return (
     <Screen
       title={`Dead letter ${id}`}
       badge={letter && <Badge state={letter.status} />}
-      trail={[
-        ['Causes', '/causes'],
-        ['Same cause', withQuery('/dead-letters', { cause: letter?.cause })],
-      ]}
+      trail={trail}
       actions={
         mayChange &&
         letter && (

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { DownloadButton } from '../controls/download';
 import { Clock } from '../controls/time';
+import { deadLetterPath } from '../rest/paths';
 import type { DeadLetter } from '../rest/types';
 
 const OUTCOMES = {
@@ -34,7 +35,7 @@ export function Timeline({
         {edited && (
           <DownloadButton
             words="Download the edit"
-            path={`/api/dead-letters/${id}/body?replay=${number}`}
+            path={`${deadLetterPath(id)}/body?replay=${number}`}
             name={`dead-letter-${id}-replay-${number}.bin`}
           />
         )}

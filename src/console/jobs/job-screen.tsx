@@ -7,9 +7,9 @@ import { Facts } from '../controls/facts';
 import { Loaded } from '../controls/loaded';
 import { Card, Screen } from '../controls/page';
 import { Clock } from '../controls/time';
-import { UndoButton } from '../repair/status-changes';
+import { UndoButton } from '../repair/outcome';
 import { call } from '../rest/client';
-import { withQuery } from '../rest/paths';
+import { jobPath, withQuery } from '../rest/paths';
 import { LIVE, useRead } from '../rest/queries';
 import type { Job } from '../rest/types';
 import { useMayChange } from '../shell/caller';
@@ -19,7 +19,7 @@ import { timeLeft, titleOf } from './job-words';
 import { Progress } from './progress';
 
 export function JobScreen({ id }: { id: string }): ReactNode {
-  const query = useRead<Job>(`/api/jobs/${encodeURIComponent(id)}`, LIVE / 2);
+  const query = useRead<Job>(jobPath(id), LIVE / 2);
   const job = query.data;
   const mayChange = useMayChange();
   return (
@@ -36,7 +36,7 @@ export function JobScreen({ id }: { id: string }): ReactNode {
 
 function Controls({ job }: { job: Job }): ReactNode {
   const move = (verb: string) => () =>
-    call('POST', `/api/jobs/${job.id}/${verb}`).then(() => undefined);
+    call('POST', `${jobPath(job.id)}/${verb}`).then(() => undefined);
   const isRunning = job.state === 'running';
   if (!isRunning && job.state !== 'paused')
     return job.action === 'discard' && <UndoButton job={job} />;

@@ -5,6 +5,7 @@ import { useBody } from '../bodies/use-body';
 import { Dialog, type Closable } from '../controls/dialog';
 import { Loaded } from '../controls/loaded';
 import { call } from '../rest/client';
+import { deadLetterPath } from '../rest/paths';
 import { useChange } from '../rest/queries';
 import type { DeadLetter } from '../rest/types';
 import { RouteFields, type Route } from './route-fields';
@@ -20,7 +21,7 @@ export function ReplayOne({ letter, close }: Closable & { letter: DeadLetter }):
   const mistake = isJson && edit !== undefined && jsonMistake(edit);
   const destination = route.destination ?? letter.queue;
   const action = useChange(
-    () => call('POST', `/api/dead-letters/${letter.id}/replay`, { body: edit, ...route }),
+    () => call('POST', `${deadLetterPath(letter.id)}/replay`, { body: edit, ...route }),
     close,
   );
 

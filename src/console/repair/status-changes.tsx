@@ -1,39 +1,25 @@
 import { useQuery } from '@tanstack/react-query';
 import { useId, useState, type ReactNode } from 'react';
-import { ActionButton } from '../controls/actions';
 import { Dialog, Opener, type Closable } from '../controls/dialog';
 import { TextField } from '../controls/fields';
 import { Loaded } from '../controls/loaded';
-import { announce } from '../controls/notice';
-import { call } from '../rest/client';
 import { useChange } from '../rest/queries';
-import type { Job } from '../rest/types';
 import { counted } from '../wording/amounts';
+import { announceOutcome } from './outcome';
 import { dryRun, startJob, type Selection } from './start-job';
 
 const WORDS = {
   discard: {
     verb: 'Discard',
-    done: 'Discarded',
-    doing: 'discarding',
     effect: 'Nothing is deleted before the retention period ends, and you can undo this.',
   },
   restore: {
     verb: 'Restore',
-    done: 'Restored',
-    doing: 'restoring',
     effect: 'A restored dead letter is open again, and can be replayed.',
   },
 };
 
 type Action = keyof typeof WORDS;
-
-function outcomeOf(action: Action, { id, state, total, succeeded }: Job): string {
-  const { done, doing } = WORDS[action];
-  return state === 'done'
-    ? `${done} ${counted(succeeded, 'dead letter')}`
-    : `Job ${id} is ${doing} ${counted(total, 'dead letter')}`;
-}
 
 /** Discard for what is open, and restore for the rest. */
 export function StatusChanges({
@@ -49,16 +35,6 @@ export function StatusChanges({
       {(close) => <StatusChange {...{ kind, filter, close }} />}
     </Opener>
   );
-}
-
-export function UndoButton({ job }: { job: Job }): ReactNode {
-  async function act(): Promise<string> {
-    // A discard that is still under way would go on behind the restore. One that is done refuses.
-    if (job.finishedAt === null)
-      await call('POST', `/api/jobs/${job.id}/cancel`).catch(() => undefined);
-    return outcomeOf('restore', await startJob({ action: 'restore', filter: { job: job.id } }));
-  }
-  return <ActionButton words="Undo" act={act} />;
 }
 
 function StatusChange({
@@ -80,10 +56,7 @@ function StatusChange({
       startJob({ action: kind, filter: plan.data?.filter ?? filter, reason: reason || undefined }),
     (job) => {
       close();
-      announce(
-        outcomeOf(kind, job),
-        kind === 'discard' ? { isLasting: true, action: <UndoButton job={job} /> } : {},
-      );
+      announceOutcome(job);
     },
   );
   const title = `${verb} ${plan.data ? counted(plan.data.total, 'dead letter') : 'dead letters'}`;

@@ -21,7 +21,12 @@ export function isRefusedToken(error: unknown): boolean {
   return error instanceof ApiError && error.status === 401;
 }
 
-export async function request(method: string, path: string, body?: object): Promise<Response> {
+async function request(
+  method: string,
+  path: string,
+  body?: object,
+  signal?: AbortSignal,
+): Promise<Response> {
   const token = sessionStorage.getItem(TOKEN_KEY);
   const response = await fetch(path, {
     method,
@@ -31,11 +36,7 @@ export async function request(method: string, path: string, body?: object): Prom
       ...(token && { Authorization: `Bearer ${token}` }),
       ...(body && { 'Content-Type': 'application/json' }),
     },
-    // A frozen service must not pass for a quiet one. A download may take as long as it needs.
-    signal:
-      method === 'GET' && !/\/(body|export)\b/.test(path)
-        ? AbortSignal.timeout(READ_TIMEOUT)
-        : null,
+    signal,
   }).catch(() => {
     throw new ApiError(0, 'The service does not answer');
   });
@@ -48,5 +49,12 @@ export async function request(method: string, path: string, body?: object): Prom
 }
 
 export async function call<Answer>(method: string, path: string, body?: object): Promise<Answer> {
-  return (await request(method, path, body)).json() as Promise<Answer>;
+  // A frozen service must not pass for a quiet one.
+  const signal = method === 'GET' ? AbortSignal.timeout(READ_TIMEOUT) : undefined;
+  return (await request(method, path, body, signal)).json() as Promise<Answer>;
+}
+
+/** It may take as long as it needs. */
+export async function download(path: string): Promise<Blob> {
+  return (await request('GET', path)).blob();
 }

@@ -17,3 +17,11 @@ export function queuePath(name: string): string {
 export function exchangePath(name: string): string {
   return `/api/exchanges/${encodeURIComponent(name)}`;
 }
+
+export function jobPath(id: string): string {
+  return `/api/jobs/${encodeURIComponent(id)}`;
+}
+
+export function deadLetterPath(id: string): string {
+  return `/api/dead-letters/${encodeURIComponent(id)}`;
+}
