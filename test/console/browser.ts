@@ -32,6 +32,10 @@ function findChromium() {
   return found;
 }
 
+function button(within: Page | Locator, name: string) {
+  return within.getByRole('button', { name, exact: true });
+}
+
 /**
  * Waits until it could be clicked, and then uses the keyboard: a click is lost if a reading moves
  * the page between the press and the release.
@@ -66,20 +70,20 @@ export class Tab {
     });
   }
 
-  button(name: string) {
-    return this.page.getByRole('button', { name, exact: true });
+  row(text: string) {
+    return this.page.getByRole('row').filter({ hasText: text });
   }
 
   press(name: string) {
-    return activate(this.button(name));
+    return activate(button(this.page, name));
   }
 
   /** Presses a button, and then the one with the same words in the dialog that it opens. */
-  async confirm(name: string, warning: string) {
-    await this.press(name);
+  async confirm(name: string, warning: string, within: Page | Locator = this.page) {
+    await activate(button(within, name));
     const dialog = this.page.getByRole('dialog');
     await dialog.getByText(warning).waitFor();
-    await activate(dialog.getByRole('button', { name, exact: true }));
+    await activate(button(dialog, name));
   }
 
   async download(name: string) {

@@ -72,6 +72,41 @@ it('shows a hold with its reason and age, until it clears', async () => {
   await eventually(() => expect(target.delivered).toEqual(['transfer-1']));
 });
 
+it('gives up on a held message, which becomes a dead letter', async () => {
+  target.rule = () => 502;
+  await service.send('transfers', 'transfer-2');
+  const tab = await openAs(OPERATOR, '/queues/transfers');
+  await tab.confirm('Give up', 'transfer-2 becomes a dead letter');
+
+  expect(await service.deadLetterOf('transfer-2')).toMatchObject({
+    cause: expect.stringMatching(/^operator/),
+  });
+  await tab.seesNo('Held by this instance');
+});
+
+it('cancels one delayed message, and purges the queue of the rest', async () => {
+  await service.put('queues/reminders');
+  await service.send(
+    'reminders',
+    'ready',
+    { id: 'unwanted', body: '', delay: '1h' },
+    { id: 'kept', body: '', delay: '2h' },
+  );
+  const tab = await openAs(OPERATOR, '/queues/reminders');
+  await tab.confirm('Cancel it', 'unwanted is destroyed', tab.row('unwanted'));
+  await tab.isTold('Cancelled unwanted');
+  expect(await service.get('/api/queues/reminders/delayed')).toMatchObject({
+    items: [{ messageId: 'kept' }],
+  });
+
+  await tab.confirm('Purge', 'It has 2 messages waiting');
+  await tab.isTold('Destroyed 2 messages');
+  await tab.seesNo('Delayed messages');
+  await eventually(async () =>
+    expect(await service.get('/api/queues/reminders')).toMatchObject({ ready: 0, delayed: 0 }),
+  );
+});
+
 it('makes a queue and an exchange and sends to them, on a phone', async () => {
   const tab = await openAs(OPERATOR, '/queues', PHONE);
   await tab.press('New queue');

@@ -9,6 +9,7 @@ beforeAll(async () => {
   stage = await Stage.create();
   service = await stage.start();
 });
+afterEach(() => service.post(`/api/queues/${SALES}/resume`));
 afterAll(() => stage.close());
 
 it('leads from an empty installation, by way of a bad sale, to a repaired row', async () => {
@@ -113,4 +114,43 @@ it('shows a body as text with all its digits, and downloads its bytes', async ()
   await tab.sees('7b 22 32 22');
 
   expect(await tab.download('Download')).toEqual({ name: `dead-letter-${id}.bin`, content: body });
+});
+
+it('exports what a search finds, and leaves the list still', async () => {
+  const publish = (messageId: string, body: string) => stage.publish(body, { messageId });
+  await Promise.all([publish('found', 'wanted one'), publish('passed-over', 'another')]);
+  await Promise.all([service.deadLetterOf('found'), service.deadLetterOf('passed-over')]);
+  const tab = await open(service, '/dead-letters?q=wanted');
+  await tab.sees('1 open dead letter');
+  await publish('later', 'wanted two');
+  await service.deadLetterOf('later');
+
+  const { name, content } = await tab.download('Export');
+  expect(name).toBe('dead-letters.jsonl');
+  expect(
+    content
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line)),
+  ).toMatchObject([
+    { messageId: 'found', body: 'wanted one' },
+    { messageId: 'later', body: 'wanted two' },
+  ]);
+  expect(await tab.page.getByRole('checkbox').count()).toBe(1);
+});
+
+it('cancels a job, and what it had not reached stays open', async () => {
+  await Promise.all(range(3).map((index) => stage.publish(`unreached ${index}`)));
+  await service.deadLetters(3, 'q=unreached');
+  // Nothing is sent to a paused queue, so the job cannot finish first.
+  await service.post(`/api/queues/${SALES}/pause`);
+  const job = await service.job({ filter: { q: 'unreached' } });
+  const tab = await open(service, '/');
+  await tab.sees(`${SALES} is paused`);
+  await tab.follow('Replay 3 dead letters');
+  await tab.confirm('Cancel the job', 'The 3 that it has not reached');
+
+  await tab.sees(/^cancelled$/);
+  await service.jobBecomes(job, { state: 'cancelled', sent: 0 });
+  await service.deadLetters(3, 'q=unreached');
 });
