@@ -99,7 +99,7 @@ it('cancels one delayed message, and purges the queue of the rest', async () => 
     items: [{ messageId: 'kept' }],
   });
 
-  await tab.confirm('Purge', 'It has 2 messages waiting');
+  await tab.confirm('Purge', 'destroys 2 messages');
   await tab.isTold('Destroyed 2 messages');
   await tab.seesNo('Delayed messages');
   await eventually(async () =>
@@ -172,7 +172,7 @@ it('makes a FIFO queue, shows the group that waits behind a dead letter, and del
 
   // A reading that is on its way as the queue goes finds none.
   tab.expectedStatuses = [404];
-  await tab.confirm('Delete', 'destroyed for good');
+  await tab.confirm('Delete', 'for good');
   await tab.isTold('Deleted ledger');
   expect(await service.call('GET', '/api/queues/ledger')).toMatchObject({ status: 404 });
 });

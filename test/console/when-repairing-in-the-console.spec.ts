@@ -79,7 +79,7 @@ it('keeps a selection still, discards it by keyboard, and undoes that', async ()
   expect(await tab.page.getByRole('checkbox').count()).toBe(1);
   await tab.isAccessible();
 
-  await tab.press('Discard selected');
+  await tab.press('Discard 1');
   await tab.sees('you can undo this');
   await tab.page.keyboard.type('A test order\n');
   await tab.isTold('Discarded 1 dead letter');

@@ -37,7 +37,10 @@ export function AuditScreen(): ReactNode {
             {
               title: 'Details',
               kind: 'main',
-              cell: ({ details }) => <span className="quiet">{fieldsLine(details)}</span>,
+              // A job's details repeat its action.
+              cell: ({ details }) => (
+                <span className="quiet">{fieldsLine({ ...details, action: undefined })}</span>
+              ),
             },
           ]}
         />

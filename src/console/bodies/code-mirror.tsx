@@ -15,6 +15,8 @@ export interface CodeProps {
   original?: string;
   /** Without it, the text can only be read. */
   onChange?: (text: string) => void;
+  /** The editor is loaded late, when its dialog has given the focus to something else. */
+  takesFocus?: boolean;
 }
 
 const NONCE = document.querySelector<HTMLElement>('meta[property=csp-nonce]')?.nonce ?? '';
@@ -31,6 +33,7 @@ export default function CodeMirror({
   isJson,
   original,
   onChange,
+  takesFocus,
 }: CodeProps): ReactNode {
   const parent = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
@@ -61,8 +64,9 @@ export default function CodeMirror({
       ],
     });
     view.current = editor;
+    if (takesFocus) editor.focus();
     return () => editor.destroy();
-  }, [label, isJson, original, isReadOnly]);
+  }, [label, isJson, original, isReadOnly, takesFocus]);
 
   useEffect(() => {
     const doc = view.current?.state.doc;

@@ -26,7 +26,7 @@ export function Notice(): ReactNode {
   }, [notice]);
 
   return (
-    <div role="status">
+    <div className="live" role="status">
       {notice && (
         <div className="notice">
           <span>{notice.words}</span>

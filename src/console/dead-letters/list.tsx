@@ -72,7 +72,7 @@ export function List({ path, filter }: { path: string; filter: ListFilter }): Re
                 {isAllTicked ? 'Select none' : 'Select shown'}
               </button>
               <BulkActions
-                scope={ids.length > 0 ? 'selected' : 'all'}
+                scope={ids.length > 0 ? number(ids.length) : 'all'}
                 filter={ids.length > 0 ? { ids, status } : { ...filter, status, partial }}
                 sampleId={ids[0] ?? items[0]?.id}
               />

@@ -34,7 +34,9 @@ function optionsFor(element: HTMLElement): UPlot.Options {
     height: HEIGHT,
     ms: 1,
     cursor: { y: false, drag: { x: false } },
-    scales: { y: { range: (_plot, _min, max) => [0, Math.max(4, max * 1.1)] } },
+    scales: {
+      y: { range: (_plot, _min, max: number | null) => [0, Math.max(4, (max ?? 0) * 1.1)] },
+    },
     axes: [
       {
         ...axis,
@@ -70,7 +72,7 @@ function optionsFor(element: HTMLElement): UPlot.Options {
           fill: colour(variable),
           filter: ({ data: [times] }) => [times.length - 1],
         },
-        value: (_plot, count) => number(count),
+        value: (_plot, count: number | null) => number(count ?? 0),
       })),
     ],
   };
@@ -96,7 +98,11 @@ export function UsageChart({ series }: Pick<Stats, 'series'>): ReactNode {
   }, [isDark]);
 
   useEffect(() => {
-    const counts = LINES.map(([name]) => series.map((point) => point[name]));
+    // What never happened gets no line: a red one along the axis would look like trouble.
+    const counts = LINES.map(([name]) => {
+      const hasHappened = series.some((point) => point[name] > 0);
+      return series.map((point) => (hasHappened ? point[name] : null));
+    });
     plot.current?.setData([series.map(({ at }) => Date.parse(at)), ...counts]);
   }, [series, isDark]);
 

@@ -18,8 +18,8 @@ function lossOf(queue: Queue): { force: boolean; loss: string } {
   const count = depths.reduce<number>((sum, depth) => sum + (depth ?? 0), -inHand);
   const destroyed =
     count > 0
-      ? `It has ${counted(count, 'message')} waiting. Its messages are destroyed for good, and do not become dead letters.`
-      : 'It has no messages waiting.';
+      ? `This destroys ${counted(count, 'message')} for good, and makes no dead letters.`
+      : 'There are no messages to destroy.';
   const spared = inHand > 0 ? ` A purge cannot reach the ${number(inHand)} held or in flight.` : '';
   return { force: count > 0, loss: destroyed + spared };
 }
@@ -53,7 +53,7 @@ export function QueueActions({ queue }: { queue: Queue }): ReactNode {
       </ConfirmButton>
       {madeIn === 'api' && (
         <ConfirmButton words="Delete" title={`Delete ${name}?`} act={remove}>
-          {loss} The dead letters that it has stay.
+          {loss} The queue’s dead letters stay.
         </ConfirmButton>
       )}
       <Link className="button primary" href={withQuery('/send', { queue: name })}>

@@ -37,8 +37,8 @@ export function QueueScreen({ name }: { name: string }): ReactNode {
             <QueueTrouble queue={queue} />
             <Depths queue={queue} />
             {!!queue.waitingGroups && <GroupsCard name={name} />}
-            <UsageCard name={name} />
             {queue.state === 'holding' && <HeldCard name={name} />}
+            <UsageCard name={name} />
             {!!queue.delayed && <DelayedCard name={name} />}
             <SettingsCard queue={queue} />
           </>

@@ -5,7 +5,8 @@ import type { Selection } from './start-job';
 import { StatusChanges } from './status-changes';
 
 interface Props {
-  scope: 'all' | 'selected';
+  /** Ends each button's words: `all`, or how many. */
+  scope: string;
   filter: Selection;
   sampleId?: string;
 }

@@ -40,6 +40,7 @@ export function ReplayOne({ letter, close }: Closable & { letter: DeadLetter }):
             <p>This body is not text, so it can only be replayed as it is.</p>
           ) : (
             <Code
+              takesFocus
               label="Edited body"
               text={draft ?? original}
               onChange={setDraft}

@@ -112,7 +112,7 @@ export function SendForm({
         )}
       </div>
       <Mistake error={send.error} />
-      <div role="status">
+      <div className="live" role="status">
         {send.data && (
           <Callout
             tone="good"
