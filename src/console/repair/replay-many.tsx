@@ -11,7 +11,7 @@ import { useChange } from '../rest/queries';
 import { counted } from '../wording/amounts';
 import { DryRunReport } from './dry-run-report';
 import { RouteFields, type Route } from './route-fields';
-import { dryRun, startJob, type Selection } from './start-job';
+import { dryRun, startJob, type Order, type Selection } from './start-job';
 
 const EXAMPLES = {
   'Set a value': '{ "op": "add", "path": "/sale/price", "value": "0.00" }',
@@ -37,20 +37,20 @@ export function ReplayMany({
     trial: boolean;
     route: Route;
   }>({ patch: '', rate: '', trial: true, route: {} });
-  const order = {
-    action: 'replay' as const,
+  const order: Order = {
+    action: 'replay',
+    filter,
     patch: patch.trim() || undefined,
     ratePerSecond: rate ? Number(rate) : undefined,
     trial,
     ...route,
   };
-  const plan = useMutation({ mutationFn: () => dryRun({ ...order, filter }) });
-  const start = useChange(
-    () => startJob({ ...order, filter: plan.data?.filter ?? filter }),
-    ({ id }) => navigate(`/jobs/${id}`),
-  );
+  const plan = useMutation({ mutationFn: dryRun });
+  const start = useChange(startJob, ({ id }) => navigate(`/jobs/${id}`));
 
-  if (plan.data) {
+  if (plan.isSuccess) {
+    // What was tried is what is started, even if the form was changed during the dry run.
+    const tried: Order = { ...plan.variables, filter: plan.data.filter };
     const { total, destinations } = plan.data;
     const where =
       destinations.length === 1
@@ -68,15 +68,21 @@ export function ReplayMany({
         title="Confirm the replay"
         verb={`Replay ${counted(total, 'dead letter')} to ${where}`}
         disabled={total === 0}
-        action={start}
+        action={{ ...start, mutate: () => start.mutate(tried) }}
         {...{ back, close }}
       >
-        <DryRunReport report={plan.data} isPatched={order.patch !== undefined} />
+        <DryRunReport report={plan.data} isPatched={tried.patch !== undefined} />
       </Dialog>
     );
   }
   return (
-    <Dialog isWide title="Prepare a replay" verb="Dry run" action={plan} close={close}>
+    <Dialog
+      isWide
+      title="Prepare a replay"
+      verb="Dry run"
+      action={{ ...plan, mutate: () => plan.mutate(order) }}
+      close={close}
+    >
       <p className="quiet">
         The dry run sends nothing. It shows what would happen, and then you confirm.
       </p>

@@ -3,7 +3,7 @@ import type { DryRun, Job, JobRequestInput, Status } from '../rest/types';
 
 export type Selection = Record<string, unknown> & { status: Status };
 
-type Order = Omit<JobRequestInput, 'filter' | 'dryRun'> & { filter: object };
+export type Order = Omit<JobRequestInput, 'filter' | 'dryRun'> & { filter: object };
 
 export function startJob(order: Order): Promise<Job> {
   return call('POST', '/api/jobs', order);
