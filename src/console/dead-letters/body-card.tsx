@@ -1,14 +1,14 @@
-import { useQuery, type UseQueryResult } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { Code } from '../bodies/code';
 import { hexDump } from '../bodies/hex';
-import { indentJson } from '../bodies/json-text';
-import { DownloadButton } from '../controls/actions';
+import { useBody } from '../bodies/use-body';
+import { DownloadButton } from '../controls/download';
 import { Choice } from '../controls/fields';
 import { Loaded } from '../controls/loaded';
 import { Card } from '../controls/page';
-import { call, request } from '../rest/client';
-import type { BodyText } from '../rest/types';
+import { download } from '../rest/client';
+import { deadLetterPath } from '../rest/paths';
 import { bytes } from '../wording/amounts';
 
 const HEX_BYTES = 64 * 1024;
@@ -18,38 +18,15 @@ const VIEWS = [
   ['hex', 'Hex'],
 ] as const;
 
-/** Each form is missing if the body cannot be read in that way. */
-export interface Body {
-  text?: string;
-  json?: string;
-}
-
-export function useBody(id: string): UseQueryResult<Body> {
-  return useQuery({
-    queryKey: ['text', id],
-    async queryFn() {
-      const { text } = await call<BodyText>('GET', `/api/dead-letters/${id}/text`);
-      return text === null ? {} : { text, json: indentJson(text) };
-    },
-    staleTime: 'static',
-  });
-}
-
-export function BodyCard({
-  id,
-  title = 'Original body',
-}: {
-  id: string;
-  title?: string;
-}): ReactNode {
+export function BodyCard({ id }: { id: string }): ReactNode {
   const body = useBody(id);
   const views = VIEWS.filter(([view]) => view === 'hex' || body.data?.[view] !== undefined);
   const [chosen, choose] = useState<(typeof VIEWS)[number][0]>();
   const view = chosen ?? views[0]?.[0] ?? 'hex';
-  const path = `/api/dead-letters/${id}/body`;
+  const path = `${deadLetterPath(id)}/body`;
   return (
     <Card
-      title={title}
+      title="Original body"
       actions={
         <>
           {views.length > 1 && (
@@ -75,7 +52,7 @@ export function BodyCard({
 function Hex({ path }: { path: string }): ReactNode {
   const query = useQuery({
     queryKey: [path],
-    queryFn: async () => new Uint8Array(await (await request('GET', path)).arrayBuffer()),
+    queryFn: async () => new Uint8Array(await (await download(path)).arrayBuffer()),
     staleTime: 'static',
   });
   return (

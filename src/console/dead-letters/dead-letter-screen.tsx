@@ -2,14 +2,15 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { faultOf } from '../causes/fault';
 import { Badge } from '../controls/badge';
+import { Callout } from '../controls/callout';
 import { Opener } from '../controls/dialog';
 import { Facts } from '../controls/facts';
 import { Loaded } from '../controls/loaded';
-import { Callout, Card, Screen } from '../controls/page';
+import { Card, Screen } from '../controls/page';
 import { Relative } from '../controls/time';
 import { ReplayOne } from '../repair/replay-one';
 import { StatusChanges } from '../repair/status-changes';
-import { withQuery } from '../rest/client';
+import { deadLetterPath, withQuery } from '../rest/paths';
 import { LIVE, useRead } from '../rest/queries';
 import type { DeadLetter } from '../rest/types';
 import { useMayChange } from '../shell/caller';
@@ -25,17 +26,16 @@ const OUTCOMES = {
 } as const;
 
 export function DeadLetterScreen({ id }: { id: string }): ReactNode {
-  const query = useRead<DeadLetter>(`/api/dead-letters/${encodeURIComponent(id)}`, LIVE);
+  const query = useRead<DeadLetter>(deadLetterPath(id), LIVE);
   const letter = query.data;
   const mayChange = useMayChange();
+  const trail: [string, string][] = [['Causes', '/causes']];
+  if (letter) trail.push(['Same cause', withQuery('/dead-letters', { cause: letter.cause })]);
   return (
     <Screen
       title={`Dead letter ${id}`}
       badge={letter && <Badge state={letter.status} />}
-      trail={[
-        ['Causes', '/causes'],
-        ['Same cause', withQuery('/dead-letters', { cause: letter?.cause })],
-      ]}
+      trail={trail}
       actions={
         mayChange &&
         letter && (

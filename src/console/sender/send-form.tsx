@@ -2,9 +2,10 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { Code } from '../bodies/code';
 import { jsonMistake } from '../bodies/json-text';
-import { Choice, Mistake, SelectField, TextField, useFields } from '../controls/fields';
+import { Callout, Mistake } from '../controls/callout';
+import { Choice, SelectField, TextField } from '../controls/fields';
 import { Form } from '../controls/form';
-import { Callout } from '../controls/page';
+import { useFields } from '../controls/use-fields';
 import { call } from '../rest/client';
 import { useChange } from '../rest/queries';
 import type { SendResult } from '../rest/types';
@@ -111,7 +112,7 @@ export function SendForm({
         )}
       </div>
       <Mistake error={send.error} />
-      <div role="status">
+      <div className="live" role="status">
         {send.data && (
           <Callout
             tone="good"
