@@ -80,6 +80,7 @@ export const filterQuerySchema = z.strictObject({
 export const listQuerySchema = filterQuerySchema.extend(paging(/^\d{1,14}\.\d{1,18}$/));
 export const causesQuerySchema = z.strictObject({
   queue: filterFields.queue,
+  cause: filterFields.cause,
   status: status.default('open'),
   ...paging(/^\d{1,9}$/),
 });

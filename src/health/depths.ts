@@ -19,7 +19,7 @@ export type QueueDepths = QueueStatus &
   Record<
     'ready' | 'retrying' | 'deadLetters' | 'locked' | 'delayed' | 'waitingGroups',
     number | null
-  >;
+  > & { groupsWaitSince?: string };
 
 export interface CollectorDepths extends QueueStatus {
   /** Dead letters still in the broker. */
@@ -92,6 +92,7 @@ export class Depths {
       locked: parked && parked.locked,
       delayed: parked && parked.delayed,
       waitingGroups: parked && parked.waitingGroups,
+      groupsWaitSince: parked?.groupsWaitSince ?? undefined,
       ...this.consumers.statusOf(name),
     };
   }

@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { flag } from '../config/values';
 import { patchSchema } from '../content/patch';
 import { replayOptions, selectionSchema, text, type Filter } from '../dead-letters/api';
+import { pageQuerySchema } from '../http/page';
 
 const ACTIONS = ['replay', 'discard', 'restore'] as const;
 const DEFAULT_TRIAL = 10;
@@ -45,6 +47,11 @@ export const jobRequestSchema = z
     }
   });
 
+export const jobsQuerySchema = pageQuerySchema.extend({
+  finished: flag.optional().describe('`false` for those that are running or paused'),
+});
+
+export type JobsQuery = z.output<typeof jobsQuerySchema>;
 export type JobRequest = z.output<typeof jobRequestSchema>;
 export type JobRequestInput = z.input<typeof jobRequestSchema>;
 

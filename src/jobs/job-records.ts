@@ -51,6 +51,8 @@ const COLUMNS = `
   id, state, note, total, processed, skipped, unfit, request AS order, pace, created_by AS "createdBy",
   created_at AS "createdAt", finished_at AS "finishedAt", sent, succeeded, failed, refused, awaited, now()`;
 
+const BY_FINISHED = 'coalesce($1 = (finished_at IS NOT NULL), true)';
+
 /** Marked as replayed, and not yet confirmed by the broker. */
 function unconfirmedOf(job: JobRecord): number {
   return job.order.action === 'replay'
@@ -68,14 +70,23 @@ export function countsOf(job: JobRecord): ReplayCounts {
 
 export function findJobs(
   sql: Sql,
-  where: { id?: string; before?: string },
+  where: { id?: string; before?: string; finished?: boolean },
   limit: number,
 ): Promise<JobRecord[]> {
   return sql.query(
     `SELECT ${COLUMNS} FROM dlc.jobs JOIN dlc.job_outcomes ON job_id = id
-     WHERE ($1::bigint IS NULL OR id = $1) AND ($2::bigint IS NULL OR id < $2) ORDER BY id DESC LIMIT $3`,
-    [where.id, where.before, limit],
+     WHERE ${BY_FINISHED} AND ($2::bigint IS NULL OR id = $2) AND ($3::bigint IS NULL OR id < $3)
+     ORDER BY id DESC LIMIT $4`,
+    [where.finished, where.id, where.before, limit],
   );
+}
+
+export async function countJobs(sql: Sql, finished: boolean | undefined): Promise<number> {
+  const [row] = await sql.query<{ total: number }>(
+    `SELECT count(*)::int AS total FROM dlc.jobs WHERE ${BY_FINISHED}`,
+    [finished],
+  );
+  return row?.total ?? 0;
 }
 
 /** Leases the job that has waited longest. If this instance dies, the lease runs out. */

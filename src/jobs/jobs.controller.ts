@@ -12,19 +12,21 @@ import { select } from '../dead-letters/selection';
 import { Operation } from '../http/describe';
 import { found } from '../http/found';
 import { exactField, validate, ValidBody, ValidQuery, type Request } from '../http/input';
-import { pageOf, pageQuerySchema, pageSchema, type Page, type PageQuery } from '../http/page';
+import { pageOf, pageSchema, type Page } from '../http/page';
 import {
   dryRunSchema,
   jobRequestSchema,
   jobSchema,
+  jobsQuerySchema,
   orderOf,
   type DryRun,
   type Job,
   type JobRequest,
+  type JobsQuery,
 } from './api';
 import { DryRunner } from './dry-run';
 import { insertJob } from './insert-job';
-import { findJobs, moveJob } from './job-records';
+import { countJobs, findJobs, moveJob } from './job-records';
 import { JobRunner } from './job-runner';
 import { viewOf } from './job-view';
 
@@ -71,7 +73,7 @@ export class JobsController {
         who,
         action: `job.${order.action}`,
         subject: id,
-        details: { ...order, total },
+        details: { ...order, trial: order.action === 'replay' ? order.trial : undefined, total },
       });
       return id;
     });
@@ -88,12 +90,12 @@ export class JobsController {
   @Get()
   @Allow('viewer')
   @Operation('List jobs, newest first', pageSchema(jobSchema))
-  async list(@ValidQuery(pageQuerySchema) { limit, cursor }: PageQuery): Promise<Page<Job>> {
-    const jobs = await findJobs(this.database, { before: cursor }, limit + 1);
-    const [counted] = await this.database.query<{ total: number }>(
-      'SELECT count(*)::int AS total FROM dlc.jobs',
-    );
-    return pageOf(jobs.map(viewOf), limit, counted?.total ?? 0, ({ id }) => id);
+  async list(
+    @ValidQuery(jobsQuerySchema) { limit, cursor, finished }: JobsQuery,
+  ): Promise<Page<Job>> {
+    const jobs = await findJobs(this.database, { before: cursor, finished }, limit + 1);
+    const total = await countJobs(this.database, finished);
+    return pageOf(jobs.map(viewOf), limit, total, ({ id }) => id);
   }
 
   @Get(':id')

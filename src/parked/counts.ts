@@ -1,5 +1,6 @@
 import { SECOND } from '../config/duration';
 import type { Sql } from '../database/database';
+import { iso } from '../database/parameters';
 
 export interface ParkedCounts {
   /** In a FIFO group, and neither delayed nor waiting for a retry. */
@@ -8,6 +9,7 @@ export interface ParkedCounts {
   delayed: number;
   retrying: number;
   waitingGroups: number;
+  groupsWaitSince: string | null;
 }
 
 export const NOTHING_PARKED: ParkedCounts = {
@@ -16,6 +18,7 @@ export const NOTHING_PARKED: ParkedCounts = {
   delayed: 0,
   retrying: 0,
   waitingGroups: 0,
+  groupsWaitSince: null,
 };
 
 export const IS_DELAYED = "state = 'waiting' AND not_before > now()";
@@ -35,8 +38,9 @@ export async function countParked(sql: Sql): Promise<Map<string, ParkedCounts>> 
             count(*) FILTER (WHERE place = 'locked')::int AS locked,
             count(*) FILTER (WHERE place = 'delayed')::int AS delayed,
             count(*) FILTER (WHERE place = 'retrying')::int AS retrying,
-            count(DISTINCT group_id) FILTER (WHERE place = 'blocking')::int AS "waitingGroups"
-     FROM (SELECT queue, group_id, CASE
+            count(DISTINCT group_id) FILTER (WHERE place = 'blocking')::int AS "waitingGroups",
+            ${iso("min(dead_at) FILTER (WHERE place = 'blocking')")} AS "groupsWaitSince"
+     FROM (SELECT queue, group_id, dead_at, CASE
              WHEN ${IS_DELAYED} THEN 'delayed'
              WHEN state = 'blocking' OR lock IS NOT NULL THEN state
              WHEN due_at > now() THEN 'retrying'

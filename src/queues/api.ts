@@ -113,6 +113,7 @@ export const queueSchema = z.object({
   retrying: reading,
   deadLetters: reading,
   waitingGroups: reading,
+  groupsWaitSince: z.iso.datetime().optional(),
 });
 
 export const exchangeSchema = z.object({

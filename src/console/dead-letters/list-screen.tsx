@@ -38,9 +38,8 @@ export function ListScreen(): ReactNode {
   );
 }
 
-/** The API cannot read one cause, so a small one beyond the first page goes without its summary. */
 function useCause({ cause, status }: ListFilter): CauseItem | undefined {
-  const path = withQuery('/api/causes', { status, limit: 100 });
+  const path = withQuery('/api/causes', { status, cause });
   return useQuery({
     queryKey: [path],
     queryFn: () => call<Page<CauseItem>>('GET', path),

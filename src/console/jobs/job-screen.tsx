@@ -56,7 +56,7 @@ function Controls({ job }: { job: Job }): ReactNode {
 
 function Report({ job }: { job: Job }): ReactNode {
   const isReplay = job.action === 'replay';
-  const { cause, queue } = job.filter;
+  const { cause } = job.filter;
   return (
     <>
       {job.note && <Callout tone={job.state === 'paused' ? 'warn' : 'plain'} title={job.note} />}
@@ -88,8 +88,8 @@ function Report({ job }: { job: Job }): ReactNode {
           tone="bad"
           title={`${number(job.failed)} failed, and are open`}
           actions={
-            <Link className="button" href={withQuery('/causes', { queue })}>
-              See the causes
+            <Link className="button" href={withQuery('/dead-letters', { job: job.id })}>
+              See them
             </Link>
           }
         >

@@ -4,7 +4,7 @@ import { CauseTable } from '../causes/cause-table';
 import { Loaded } from '../controls/loaded';
 import { Card, Screen } from '../controls/page';
 import { JobTable } from '../jobs/job-table';
-import { LIVE, usePages, useQueues, useRead } from '../rest/queries';
+import { LIVE, RELAXED, usePages, useQueues, useRead } from '../rest/queries';
 import type { CauseItem, Job, Page } from '../rest/types';
 import { DepthTable } from './depth-table';
 import { FirstSteps } from './first-steps';
@@ -15,9 +15,8 @@ const TOP_CAUSES = 5;
 export function OverviewScreen(): ReactNode {
   const queues = useQueues();
   const causes = usePages<Page<CauseItem>>(`/api/causes?limit=${TOP_CAUSES}`, LIVE);
-  const jobs = useRead<Page<Job>>('/api/jobs?limit=20', LIVE).data;
-  const unfinished =
-    jobs?.items.filter(({ state }) => state === 'running' || state === 'paused') ?? [];
+  const jobs = useRead<Page<Job>>('/api/jobs?limit=1', RELAXED).data;
+  const unfinished = useRead<Page<Job>>('/api/jobs?finished=false', LIVE).data?.items ?? [];
   const isUnused = causes.data?.total === 0 && jobs?.total === 0;
 
   return (

@@ -40,7 +40,7 @@ export function QueueTrouble({ queue, isLinked }: { queue: Queue; isLinked?: boo
   const trouble = troubleOf(queue);
   if (!trouble) return null;
   const [tone, what, meaning] = trouble;
-  const { name, since, reason } = queue;
+  const { name, since = queue.groupsWaitSince, reason } = queue;
   return (
     <Callout
       tone={tone}
