@@ -45,8 +45,9 @@ export class DataService {
     );
   });
 
-  static async start() {
+  static async start(port = 0) {
     const service = new DataService();
+    service.port = port;
     await service.listen();
     return service;
   }

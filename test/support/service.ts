@@ -91,15 +91,18 @@ export class Service {
     return eventually(async () => expect(await this.depths(queue)).toMatchObject(expected));
   }
 
-  /** Nothing is ready, unacked or waiting for a retry. */
+  /**
+   * Nothing is ready, unacked or waiting for a retry. A message on its way from the broker is in
+   * none of these counts, so wait for what the messages bring about as well.
+   */
   drained(queue?: string) {
     return this.depthsBecome({ state: 'consuming', ready: 0, unacked: 0, retrying: 0 }, queue);
   }
 
-  healthBecomes(status: number) {
+  healthBecomes(status: number, details: object = {}) {
     return eventually(async () => {
       const health = await this.call('GET', '/health');
-      expect(health).toMatchObject({ status });
+      expect(health).toMatchObject({ status, body: { details } });
       return health.body.details;
     });
   }
@@ -164,6 +167,17 @@ export class Service {
     });
     expect(answer).toMatchObject({ status: 200 });
     return answer.body.messages;
+  }
+
+  /** One answer need not hold all that is ready, so this asks until it has `count` or more. */
+  async receiveAll(queue: string, count: number, request: object = {}) {
+    const messages: any[] = [];
+    while (messages.length < count) {
+      const more = await this.receive(queue, request);
+      if (more.length === 0) throw new Error(`${queue} gave ${messages.length} of ${count}`);
+      messages.push(...more);
+    }
+    return messages;
   }
 
   async settle(

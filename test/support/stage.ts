@@ -84,8 +84,8 @@ export class Stage {
     return service;
   }
 
-  async dataService() {
-    const server = await DataService.start();
+  async dataService(port?: number) {
+    const server = await DataService.start(port);
     this.onClose(() => server.close());
     return server;
   }
@@ -125,22 +125,78 @@ export class Stage {
     return ids;
   }
 
-  async ready(queue: string) {
+  async inspect(queue: string) {
     const channel = await this.channel();
-    const { messageCount } = await channel.checkQueue(queue);
+    const counts = await channel.checkQueue(queue);
     await channel.close();
-    return messageCount;
+    return counts;
+  }
+
+  async ready(queue: string) {
+    return (await this.inspect(queue)).messageCount;
+  }
+
+  /** A quorum queue that is slow to answer is counted as empty, so one look proves nothing. */
+  readyBecomes(queue: string, count: number) {
+    return eventually(async () => expect(await this.ready(queue)).toBe(count));
+  }
+
+  /** A slow start listens before it has declared its queues, and what is published then is lost. */
+  consumersBecome(queue: string, count: number) {
+    return eventually(async () => expect((await this.inspect(queue)).consumerCount).toBe(count));
   }
 
   /** Waits for a message, and takes it. */
   async take(queue: string) {
     const channel = await this.channel();
     const message = await eventually(
-      async () => (await channel.get(queue)) || Promise.reject(new Error(`${queue} is empty`)),
+      async () =>
+        (await channel.get(queue, { noAck: true })) ||
+        Promise.reject(new Error(`${queue} is empty`)),
     );
-    channel.ack(message);
     await channel.close();
     return message;
+  }
+
+  /** Brings the locks, delays and deadlines of a queue's parked messages this many hours nearer. */
+  passHours(queue: string, hours: number) {
+    return this.sql(
+      `UPDATE dlc.parked
+       SET due_at = due_at - $2::int * interval '1 hour',
+           not_before = not_before - $2 * interval '1 hour',
+           expires_at = expires_at - $2 * interval '1 hour',
+           envelope = jsonb_set(envelope::jsonb, '{journey}', (
+             SELECT jsonb_object_agg(key, CASE WHEN key IN ('notBefore', 'expiresAt')
+               THEN to_jsonb(value::bigint - $2 * 3600000::bigint) ELSE value END)
+             FROM jsonb_each(envelope::jsonb->'journey')))
+       WHERE queue = $1`,
+      [queue, hours],
+    );
+  }
+
+  /** Runs `request` until it waits for the rows that `select` finds, and then `meanwhile`. */
+  async interrupt<Value>(
+    select: string,
+    request: () => Promise<Value>,
+    meanwhile: () => Promise<unknown>,
+  ) {
+    const client = new Client(this.databaseUrl);
+    await client.connect();
+    let answer: Promise<Value>;
+    try {
+      await client.query(`BEGIN; ${select} FOR UPDATE`);
+      answer = request();
+      await eventually(async () => {
+        const waiting = await client.query(
+          'SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))',
+        );
+        expect(waiting.rows).not.toEqual([]);
+      });
+      await meanwhile();
+    } finally {
+      await client.end();
+    }
+    return answer;
   }
 
   sql(text: string, parameters?: unknown[]) {
