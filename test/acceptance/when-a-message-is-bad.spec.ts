@@ -96,6 +96,7 @@ it('reaches whoever else is bound to the error exchange, byte for byte', async (
     deliveryMode: 2,
     headers: { 'x-dlc-error': 'sale is missing' },
   });
+  await service.deadLetterOf('watched');
 });
 
 it('with NUL in its body, a header and its id is stored and listed', async () => {

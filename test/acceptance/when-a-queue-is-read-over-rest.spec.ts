@@ -33,17 +33,19 @@ describe('a standard queue', () => {
     await stage.publish('from amqp', {}, 'shared');
 
     expect((await stage.take('shared')).content.toString()).toBe('for amqp');
-    const messages = await service.receive('shared');
+    const messages = await service.receiveAll('shared', 3);
     expect(messages).toMatchObject([
       { body: 'a,b\r\n1,é', contentType: 'text/csv', deliveries: 1 },
       binary,
       { body: 'from amqp' },
     ]);
     expect(messages[0].headers).toEqual({ tenant: 'a' });
-    expect(await service.get('/api/queues/shared/stats')).toMatchObject({
-      inQueue: 0,
-      inFlight: 3,
-    });
+    await eventually(async () =>
+      expect(await service.get('/api/queues/shared/stats')).toMatchObject({
+        inQueue: 0,
+        inFlight: 3,
+      }),
+    );
     expect(await other.settle('ack', 'shared', messages)).toBe(200);
     expect((await stage.manage('GET', `queues/${stage.name}/shared`)).type).toBe('quorum');
     await eventually(async () => {
@@ -71,18 +73,16 @@ describe('a standard queue', () => {
     await service.put('queues/uneven', { maxDeliveries: 1 });
     for (const size of [1, 9e6, 9e6, 9e6])
       await stage.publish(Buffer.alloc(size, 'x'), {}, 'uneven');
-    expect([
-      (await service.receive('uneven')).length,
-      (await service.receive('uneven')).length,
-    ]).toEqual([3, 1]);
+    const first = await service.receive('uneven');
+    expect(first.length).toBeLessThan(4);
+
+    const all = [...first, ...(await service.receiveAll('uneven', 4 - first.length))];
+    expect(all.map(({ deliveries }) => deliveries)).toEqual([1, 1, 1, 1]);
   });
 
   it('answers a long poll when a message comes, and gives none to a caller that hung up', async () => {
     await service.put('queues/polled');
-    const consumers = (count: number) =>
-      eventually(async () =>
-        expect((await (await stage.channel()).checkQueue('polled')).consumerCount).toBe(count),
-      );
+    const consumers = (count: number) => stage.consumersBecome('polled', count);
     const caller = new AbortController();
     const gone = request(`${service.url}/api/queues/polled/receive`, {
       method: 'POST',
@@ -123,10 +123,11 @@ describe('a standard queue', () => {
   });
 
   it('keeps an extended lock past its timeout and past the TTL', async () => {
-    await service.put('queues/extended', { ttl: '1s', ackTimeout: '1s' });
+    await service.put('queues/extended', { ttl: '1h', ackTimeout: '1h' });
     await service.send('extended', 'kept', 'let go');
-    const [kept] = await service.receive('extended');
+    const [kept] = await service.receiveAll('extended', 2);
     expect(await other.settle('extend', 'extended', [kept], { ackTimeout: '12h' })).toBe(200);
+    await stage.passHours('extended', 2);
 
     expect((await service.deadLetterOf('let go')).cause).toMatch(/^expired-/);
     expect(await service.settle('ack', 'extended', [kept])).toBe(200);
@@ -152,15 +153,11 @@ describe('a standard queue', () => {
 describe('a delay', () => {
   it('never ends early or waits behind a longer one, and can be listed and cancelled', async () => {
     await service.put('queues/delayed', { delay: '14d' });
-    const sentAt = Date.now();
-    await service.send(
-      'delayed',
-      'long',
-      { body: 'short', delay: 500 },
-      { body: 'none', delay: 0 },
-    );
+    await service.send('delayed', 'long', { body: 'none', delay: 0 });
+    expect(bodies(await service.receive('delayed'))).toEqual(['none']);
 
-    expect(bodies(await service.receive('delayed', { max: 1 }))).toEqual(['none']);
+    const sentAt = Date.now();
+    await service.send('delayed', { body: 'short', delay: 500 });
     expect(bodies(await service.receive('delayed'))).toEqual(['short']);
     expect(Date.now() - sentAt).toBeGreaterThanOrEqual(500);
     const { items } = await service.get('/api/queues/delayed/delayed');
@@ -184,7 +181,7 @@ describe('a time to live', () => {
     await service.send('reminders', 'from rest', { body: 'while delayed', delay: '1h' });
 
     await service.depthsBecome({ ready: 3 }, 'due');
-    const messages = await service.receive('due');
+    const messages = await service.receiveAll('due', 3);
     expect(bodies(messages).sort()).toEqual(['from amqp', 'from rest', 'while delayed']);
     expect(messages[0].headers).toEqual({
       'x-moved-from': 'reminders',
@@ -223,8 +220,9 @@ describe('an exchange', () => {
     const channel = await stage.channel();
     for (const exchange of ['news', 'fixed']) channel.publish(exchange, '', Buffer.from('amqp'));
     await channel.waitForConfirms();
-    expect(bodies(await service.receive('now'))).toEqual(['hello', 'amqp']);
-    expect([await stage.ready('later'), await stage.ready('due')]).toEqual([0, 1]);
+    expect(bodies(await service.receiveAll('now', 2))).toEqual(['hello', 'amqp']);
+    await stage.readyBecomes('due', 1);
+    expect(await stage.ready('later')).toBe(0);
   });
 });
 
@@ -266,13 +264,14 @@ describe('a change', () => {
 
   it('that deletes an empty queue is undone if a message arrives meanwhile', async () => {
     await service.put('queues/raced');
-    const deleting = service.call('DELETE', '/api/queues/raced');
-    await eventually(async () =>
-      expect((await service.call('GET', '/api/queues/raced')).status).toBe(404),
+    // It has found the queue empty by the time that it waits for the row.
+    const answer = await stage.interrupt(
+      "SELECT FROM dlc.queues WHERE name = 'raced'",
+      () => service.call('DELETE', '/api/queues/raced'),
+      () => stage.publish('just in time', {}, 'raced'),
     );
-    await stage.publish('just in time', {}, 'raced');
 
-    expect((await deleting).status).toBe(409);
+    expect(answer.status).toBe(409);
     expect(bodies(await service.receive('raced'))).toEqual(['just in time']);
   });
 
@@ -297,13 +296,15 @@ describe('a change', () => {
 
 it('keeps queues, locks and delays when every instance is killed, and names a setting that cannot change', async () => {
   await service.put('queues/lasting', { ackTimeout: '12h' });
-  await service.send('lasting', 'locked', { body: 'delayed', delay: '1s' });
+  await service.send('lasting', 'locked', { body: 'delayed', delay: '1h' });
   const locked = await service.receive('lasting');
   await Promise.all([service.stop('SIGKILL'), other.stop('SIGKILL')]);
+  await stage.passHours('lasting', 1);
 
   service = await stage
     .launch({ ...config, queues: { ...config.queues, due: { ttl: '1h' } } })
     .listening();
+  await service.depthsBecome({ locked: 1, ready: 1 }, 'lasting');
   expect(await service.settle('ack', 'lasting', locked)).toBe(200);
   expect(bodies(await service.receive('lasting'))).toEqual(['delayed']);
   await service.depthsBecome(

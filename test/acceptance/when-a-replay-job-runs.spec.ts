@@ -55,7 +55,10 @@ it('sends the 1,000 that were selected, once each, when 200 more arrive and two 
 it('leaves 10 that were discarded alone when everything is replayed', async () => {
   await deadLetters('discards', 30);
   const ids = (await service.deadLetters(30, 'queue=discards')).slice(0, 10).map(({ id }) => id);
-  await service.job({ action: 'discard', filter: { ids }, reason: 'duplicates' });
+  await service.jobBecomes(
+    await service.job({ action: 'discard', filter: { ids }, reason: 'duplicates' }),
+    { state: 'done' },
+  );
 
   await service.jobBecomes(await service.job({ filter: { queue: 'discards' } }), {
     state: 'done',
@@ -112,7 +115,7 @@ it('pauses itself if the later ones mostly fail again', async () => {
 
   const { sent, note } = await service.jobBecomes(
     await service.job({ filter: { queue: 'later' } }),
-    { state: 'paused' },
+    { state: 'paused', pending: 0 },
   );
   expect(note).toMatch(/of the last \d+ failed again/);
   expect(sent).toBeLessThan(150);

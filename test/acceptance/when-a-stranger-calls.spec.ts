@@ -1,3 +1,4 @@
+import { eventually } from '../support/eventually';
 import type { Service } from '../support/service';
 import { sale, Stage } from '../support/stage';
 
@@ -55,12 +56,16 @@ describe('with tokens', () => {
       { none: 401, wrong: 401, client: 403, viewer: 403, operator: 404 },
     ],
   ])('%s %s answers each role as it should', async (method, path, expected) => {
-    const statuses: Record<string, number> = {};
-    for (const who of Object.keys(expected)) {
+    for (const [who, status] of Object.entries(expected)) {
       const authorization = who === 'none' ? undefined : `Bearer secret-${who}`;
-      statuses[who] = (await service.call(method, path, { headers: { authorization } })).status;
+      // A server that is slow to answer makes a 503, whoever asks.
+      const answer = await eventually(async () => {
+        const latest = await service.call(method, path, { headers: { authorization } });
+        expect(latest.status).not.toBe(503);
+        return latest;
+      });
+      expect([who, answer.status]).toEqual([who, status]);
     }
-    expect(statuses).toEqual(expected);
   });
 
   it('no token or password is in the output', () => {

@@ -60,19 +60,27 @@ it('forwards as the HTTP example says, on a few kept-alive connections', async (
 });
 
 it('strands no waiting message when the retry settings change', async () => {
-  const config = (initialInterval: string) => ({
+  const waiting = (initialInterval: string) => target.queue({}, { retry: { initialInterval } });
+  const before = await stage.start({
     sales: false,
-    queues: { a: target.queue({}, { retry: { initialInterval } }) },
+    queues: { long: waiting('1h'), short: waiting('3s') },
   });
-  const before = await stage.start(config('5s'));
-  target.rule = () => (target.requests.length === 1 ? 500 : 200);
-  await stage.publishSales(1, 'sale', 'a');
-  await before.depthsBecome({ retrying: 1, unacked: 0 }, 'a');
+  target.rule = ({ headers }) => (headers['x-dlc-attempt'] === '1' ? 500 : 200);
+  for (const queue of ['long', 'short']) await stage.publishSales(1, queue, queue);
+  await eventually(async () => {
+    expect(target.requestsFor('short-0')).not.toEqual([]);
+    expect(await before.depths('long')).toMatchObject({ retrying: 1 });
+    // A queue's waits are put on record in the background.
+    expect(await stage.sql("SELECT FROM dlc.queues WHERE waits <> '{}'")).toHaveLength(2);
+  });
   await before.stop();
 
-  const after = await stage.start(config('1h'));
-  await after.depthsBecome({ retrying: 1 }, 'a');
-  await eventually(() => expect(target.delivered).toEqual(['sale-0']));
+  const after = await stage.start({
+    sales: false,
+    queues: { long: waiting('2h'), short: waiting('2h') },
+  });
+  await after.depthsBecome({ retrying: 1 }, 'long');
+  await eventually(() => expect(target.delivered).toEqual(['short-0']));
 });
 
 it("lets one queue's outage and flood stall no other", async () => {
@@ -87,7 +95,7 @@ it("lets one queue's outage and flood stall no other", async () => {
 
   const ids = await stage.publishSales(20, 'sale', 'fine');
   await eventually(() => expect(target.delivered).toEqual(ids.sort()));
-  expect((await service.depths('stuck')).ready).toBeGreaterThan(2000);
+  await eventually(async () => expect((await service.depths('stuck')).ready).toBeGreaterThan(2000));
 });
 
 it('pauses a queue on every instance, and still when one starts with the database down', async () => {
@@ -96,6 +104,8 @@ it('pauses a queue on every instance, and still when one starts with the databas
   expect((await one.post('/api/queues/a/pause')).status).toBe(200);
   for (const service of [one, other]) await service.depthsBecome({ state: 'paused' }, 'a');
   await other.healthBecomes(200);
+  // The pause is marked in the broker in the background.
+  await eventually(async () => (await stage.channel()).checkExchange('a.paused'));
   await Promise.all([one.stop(), other.stop()]);
   await stage.publishSales(5, 'paused', 'a');
   await stage.publishSales(1, 'flowing', 'b');

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
+import { eventually } from '../support/eventually';
 import { ROOT } from '../support/service';
 import { Stage } from '../support/stage';
 
@@ -18,19 +19,23 @@ test('every metric and label that the rules select is served', async () => {
   const service = await stage.start();
   await stage.expectNextSaleStored();
   await service.drained();
-  const series: string[] = (await service.get('/metrics')).split('\n');
 
   const selectors = rules.flatMap(({ expr }) => [...expr.matchAll(/\b(dlc_\w+)(?:\{(.*?)\})?/g)]);
-  const unserved = selectors.filter(
-    ([, name, labels = '']) =>
-      !series.some(
-        (line) =>
-          line.startsWith(`${name}{`) && labels.split(/, */).every((label) => line.includes(label)),
-      ),
-  );
-
   expect(selectors.length).toBeGreaterThan(0);
-  expect(unserved.map(([selector]) => selector)).toEqual([]);
+
+  // A count that a server is slow to give is left out.
+  await eventually(async () => {
+    const series: string[] = (await service.get('/metrics')).split('\n');
+    const unserved = selectors.filter(
+      ([, name, labels = '']) =>
+        !series.some(
+          (line) =>
+            line.startsWith(`${name}{`) &&
+            labels.split(/, */).every((label) => line.includes(label)),
+        ),
+    );
+    expect(unserved.map(([selector]) => selector)).toEqual([]);
+  });
 });
 
 test('every alert has a summary, a section of the runbook and a test', () => {

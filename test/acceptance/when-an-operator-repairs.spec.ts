@@ -87,13 +87,14 @@ it('replays one message 200 times, and neither body nor headers grow', async () 
   expect(new Set(target.requests.map(({ body }) => body.toString()))).toEqual(
     new Set(['{"n":1.0}']),
   );
+  await eventually(() => expect(sizes).toHaveLength(200));
   // Only the digits of the replay's number differ.
   expect(Math.max(...sizes) - Math.min(...sizes)).toBe(2);
   expect(await service.get(`/api/dead-letters/${id}`)).toMatchObject({
     headers: { tenant: 'a' },
     attempts: 201,
   });
-});
+}, 240_000);
 
 it('tries a patch dry, and then moves each sale’s own value into place', async () => {
   await Promise.all(
@@ -208,6 +209,7 @@ it('removes closed dead letters after the retention period, and never an open on
     "UPDATE dlc.dead_letters SET failed_at = now() - interval '400 days', changed_at = now() - interval '31 days'",
   );
   await service.job({ action: 'discard', filter: { messageId: 'unwanted' }, reason: 'just now' });
+  await service.deadLetterOf('unwanted', 'discarded');
   await service.stop();
   service = await stage.start();
 

@@ -47,9 +47,7 @@ withPika('shows what a pika consumer rejects, and replays the same bytes to it',
   await service.deadLetters(2);
 
   consumer.kill();
-  await eventually(async () =>
-    expect((await (await stage.channel()).checkQueue('main_queue')).consumerCount).toBe(0),
-  );
+  await stage.consumersBecome('main_queue', 0);
   expect((await service.post(`/api/dead-letters/${id}/replay`)).body.status).toBe('replayed');
   const { content, properties } = await stage.take('main_queue');
   expect([content.toString(), properties.headers?.['x-death']]).toEqual(['Fail', undefined]);

@@ -18,6 +18,7 @@ const says = (line: string) => eventually(() => expect(host.output).toContain(li
 beforeAll(async () => {
   stage = await Stage.create();
   host = await launch().listening();
+  for (const queue of ['orders', 'lines']) await stage.consumersBecome(queue, 1);
 });
 afterAll(() => stage.close());
 
@@ -80,20 +81,20 @@ it('dead-letters a message that kills the process, and none of its neighbours', 
     await order(id, id === 'crash' ? id : 'slow');
   }
 
-  let output = '';
-  for (let crashes = 0; crashes < 3; crashes++) {
-    const doomed = launch();
-    await doomed.exited;
-    output += doomed.output;
-  }
-  host = await launch().listening();
+  // Three crashes convict it, not counting any that came before the database was reached.
+  const runs: Service[] = [];
+  await eventually(async () => {
+    if (!host.isRunning && runs.length < 7) runs.push((host = launch()));
+    expect(await stage.sql("SELECT FROM dlc.originals WHERE message_id = 'crash'")).toHaveLength(1);
+  }, 75_000);
+  await host.listening();
+  expect(runs.length - 1).toBeGreaterThanOrEqual(3);
 
   expect((await host.deadLetterOf('crash')).cause).toMatch(/^crashed-/);
-  await eventually(() =>
-    expect(neighbours.filter((id) => !(output + host.output).includes(`handled ${id} `))).toEqual(
-      [],
-    ),
-  );
+  await eventually(() => {
+    const output = runs.map(({ output }) => output).join();
+    expect(neighbours.filter((id) => !output.includes(`handled ${id} `))).toEqual([]);
+  });
   const { items } = await host.get('/api/dead-letters');
   expect(items.filter(({ messageId }: any) => neighbours.includes(messageId))).toEqual([]);
 });

@@ -63,6 +63,10 @@ async function leaveRunning(commands: string, line: string) {
     await closed;
   });
   await eventually(() => expect(output).toContain(line));
+
+  // A slow start listens before it has reached its servers, and a reader is slower still.
+  const url = /dead-letter-channel is listening on (\S+)/.exec(output)?.[1];
+  if (url) await eventually(async () => expect((await fetch(`${url}/health`)).status).toBe(200));
 }
 
 test("the README's first sale is stored", async () => {

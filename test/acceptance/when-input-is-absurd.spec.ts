@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
+import { eventually } from '../support/eventually';
 import type { Service } from '../support/service';
 import { range, Stage } from '../support/stage';
 
@@ -160,6 +161,6 @@ it('gets through a backlog of the largest messages', async () => {
   expect((await service.deadLetters(1, 'queue=documents'))[0].error).toMatch(
     /limit of 1000000 values/,
   );
+  await eventually(async () => expect(await stage.sql('SELECT FROM documents')).toHaveLength(5));
   await service.drained('documents');
-  expect(await stage.sql('SELECT FROM documents')).toHaveLength(5);
 });

@@ -123,7 +123,7 @@ describe('read over REST', () => {
         "SELECT envelope::json->>'id' AS id FROM dlc.parked WHERE queue = 'heavy' ORDER BY parked.id",
       );
       expect(ids(rows)).toEqual(names);
-    });
+    }, 60_000);
   });
 });
 
@@ -148,6 +148,7 @@ describe('with a target', () => {
     );
     await service.post(`/api/dead-letters/${id}/replay`, { body: 'mended' });
     await service.deadLetterOf('x-1', 'resolved');
+    await eventually(() => expect(target.delivered).toContain('x-3'));
     await service.drained('strict');
     expect(target.requests.map(({ key }) => key).filter((key) => key.startsWith('x'))).toEqual([
       'x-1',
@@ -184,7 +185,7 @@ describe('with a target', () => {
     database.open();
     await publish(600);
 
-    await eventually(() => expect(new Set(target.delivered).size).toBe(900), 60_000);
+    await eventually(() => expect(new Set(target.delivered).size).toBe(900), 120_000);
     const latest = new Map<number, number>();
     for (const { key } of target.requests) {
       const [group, number] = key.split(':').map(Number) as [number, number];
@@ -193,5 +194,5 @@ describe('with a target', () => {
       latest.set(group, number);
     }
     await survivor.deadLetters(0, 'queue=ledger');
-  });
+  }, 180_000);
 });

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import type { ServerResponse } from 'node:http';
 import { startRabbit, type LocalRabbit } from '../../src/local-servers';
+import type { Received } from '../support/data-service';
 import { eventually } from '../support/eventually';
 import { scratchFolder } from '../support/scratch';
 import { range, sale, SALES, Stage } from '../support/stage';
@@ -12,7 +13,6 @@ let stage: Stage;
 beforeAll(async () => {
   rabbit = await startRabbit({
     dir,
-    config: 'consumer_timeout = 2000',
     advancedConfig: '[{rabbit, [{channel_tick_interval, 200}]}].',
   });
 });
@@ -20,7 +20,15 @@ afterAll(() => rabbit.kill().then(() => rmSync(dir, { recursive: true })));
 beforeEach(async () => (stage = await Stage.create({ rabbit })));
 afterEach(() => stage.close());
 
+const HALF_AN_HOUR = 30 * 60 * 1000;
+
+/** A channel keeps the time-out that it was opened with. */
+function setConsumerTimeout(milliseconds: number) {
+  return rabbit.ctl('eval', `application:set_env(rabbit, consumer_timeout, ${milliseconds}).`);
+}
+
 it('outlasts the consumer timeout and 25 reconnects with no attempt spent', async () => {
+  await setConsumerTimeout(1000);
   const [target, proxy] = [await stage.dataService(), await stage.proxy(stage.amqpUrl)];
   const service = await stage.start(
     { queues: { [SALES]: target.queue() } },
@@ -36,6 +44,8 @@ it('outlasts the consumer timeout and 25 reconnects with no attempt spent', asyn
   await eventually(() =>
     expect(service.output).toMatch(/is not consumed: .*(timed out|cancelled)/),
   );
+  // A time-out between an answer and its ack would rightly deliver that message again.
+  await setConsumerTimeout(HALF_AN_HOUR);
   for (let cuts = 0; cuts < 25; cuts++) {
     await service.depthsBecome({ state: 'holding', unacked: 20 });
     const reconnected = proxy.connections + 4;
@@ -53,26 +63,29 @@ it('outlasts the consumer timeout and 25 reconnects with no attempt spent', asyn
   );
   expect(delivered.every(({ headers }) => headers['x-dlc-attempt'] === '1')).toBe(true);
   await service.deadLetters(0);
-});
+}, 180_000);
 
 it('renews a hold before the consumer timeout closes the channel', async () => {
+  await setConsumerTimeout(4000);
+  stage.onClose(() => setConsumerTimeout(HALF_AN_HOUR));
   const target = await stage.dataService();
   const service = await stage.start({ renewHoldAfter: 500, queues: { [SALES]: target.queue() } });
+  const startUp = service.output.length;
   target.rule = () => 503;
   const ids = await stage.publishSales(5);
 
   await eventually(() =>
-    expect(target.requests.at(-1)!.at - target.requests[0]!.at).toBeGreaterThan(3000),
+    expect(target.requests.at(-1)!.at - target.requests[0]!.at).toBeGreaterThan(4500),
   );
   target.rule = () => 200;
   await eventually(() => expect(target.delivered).toEqual(ids));
-  expect(service.output).not.toContain('is not consumed');
+  expect(service.output.slice(startUp)).not.toContain('is not consumed');
 });
 
 it('lets no old answer settle a new delivery when the connection is cut', async () => {
   const [target, proxy] = [await stage.dataService(), await stage.proxy(stage.amqpUrl)];
   const service = await stage.start(
-    { queues: { [SALES]: target.queue() } },
+    { queues: { [SALES]: target.queue({ timeout: '5m' }) } },
     { AMQP_URL: proxy.url },
   );
   const slow: ServerResponse[] = [];
@@ -83,11 +96,13 @@ it('lets no old answer settle a new delivery when the connection is cut', async 
   target.rule = () => 502;
   proxy.cut();
   await service.depthsBecome({ state: 'holding', unacked: 10 });
-  expect(slow.every((response) => response.socket?.destroyed ?? true)).toBe(true);
+  await eventually(() =>
+    expect(slow.every((response) => response.socket?.destroyed ?? true)).toBe(true),
+  );
   for (const response of slow) response.end();
 
   await service.stop('SIGKILL');
-  await eventually(async () => expect(await stage.ready(SALES)).toBe(ids.length));
+  await stage.readyBecomes(SALES, ids.length);
 });
 
 it('keeps a waiting retry and a pause across restarts of service and broker, and starts with the broker down', async () => {
@@ -99,24 +114,30 @@ it('keeps a waiting retry and a pause across restarts of service and broker, and
     },
   };
   const before = await stage.start(config);
-  target.rule = () => (target.requests.length === 1 ? 500 : 200);
-  await stage.publishSales(1);
-  await before.depthsBecome({ retrying: 1, unacked: 0 });
   await before.post('/api/queues/paused/pause');
   await stage.publishSales(1, 'paused', 'paused');
+  const attemptOf = ({ headers }: Received) => headers['x-dlc-attempt'];
+  target.rule = (request) => (attemptOf(request) === '1' ? 500 : 503);
+  await stage.publishSales(1);
+  // On a slow machine, the wait can be over before it is seen.
+  await eventually(async () => {
+    if (target.requests.length < 2)
+      expect(await before.depths()).toMatchObject({ retrying: 1, unacked: 0 });
+  });
   await before.stop('SIGKILL');
+  target.reset();
   await rabbit.stop();
 
   const service = await stage.launch(config).listening();
-  expect(await service.healthBecomes(503)).toMatchObject({
+  await service.healthBecomes(503, {
     broker: { status: 'down', since: expect.any(String) },
     queues: { depths: { [SALES]: { state: 'disconnected', ready: null, deadLetters: 0 } } },
   });
   expect((await service.post('/db-service', sale('http'))).status).toBe(200);
   await rabbit.start();
 
-  await eventually(() => expect(target.delivered).toEqual(['sale-0']));
-  expect(target.requests[1]!.headers['x-dlc-attempt']).toBe('2');
+  // If the kill came before the ack, the first attempt is repeated as well.
+  await eventually(() => expect(target.requestsFor('sale-0').map(attemptOf)).toContain('2'));
   await service.healthBecomes(200);
   await service.depthsBecome({ state: 'paused', ready: 1 }, 'paused');
 });

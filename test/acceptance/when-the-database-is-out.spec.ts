@@ -19,7 +19,7 @@ it('stores 100 good and 5 malformed sales that came while it was stopped, across
   await Promise.all(range(50).map(() => stage.publish(sale('no id'))));
   await Promise.all(range(5).map((index) => stage.publish(`malformed ${index}`)));
   await service.depthsBecome({ state: 'holding', unacked: 100, ready: 0, deadLetters: null });
-  expect(await service.healthBecomes(503)).toMatchObject({
+  await service.healthBecomes(503, {
     database: { status: 'down' },
     broker: { status: 'up' },
   });
@@ -46,6 +46,7 @@ it('holds when it stops answering without closing its sockets, and then recovers
   const proxy = await stage.proxy(stage.databaseUrl);
   const service = await stage.start({}, { DATABASE_URL: proxy.url });
   await stage.expectNextSaleStored();
+  await service.drained();
 
   proxy.freeze();
   await stage.publishSales(20);
@@ -77,7 +78,7 @@ it('holds while it is read-only, and while the table is gone', async () => {
   await setReadOnly('on');
   await stage.publishSales(10, 'first');
   await service.depthsBecome({ state: 'holding', reason: expect.stringContaining('read-only') });
-  expect((await service.healthBecomes(503)).database.message).toMatch(/read-only/);
+  await service.healthBecomes(503, { database: { message: expect.stringMatching(/read-only/) } });
   await setReadOnly('off');
   await stage.rows(10);
 

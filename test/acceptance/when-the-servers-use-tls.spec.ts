@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { generate } from 'selfsigned';
 import { startPostgres, startRabbit } from '../../src/local-servers';
 import { choosePort } from '../../src/local-servers/ports';
+import { eventually } from '../support/eventually';
 import { scratchFolder } from '../support/scratch';
 import { runDlc } from '../support/service';
 import { Stage } from '../support/stage';
@@ -59,6 +60,7 @@ beforeAll(async () => {
     await stage.adminSql(`ALTER SYSTEM SET ${setting}`);
   }
   await stage.adminSql('SELECT pg_reload_conf()');
+  await eventually(async () => expect(await stage.adminSql('SHOW ssl')).toEqual([{ ssl: 'on' }]));
 });
 afterAll(async () => {
   await stage.close();

@@ -29,21 +29,25 @@ it('stores exactly 1,000 sales across a SIGTERM and a SIGKILL', async () => {
 
 it('finishes what is in flight on SIGTERM, and hands back what outlasts the deadline', async () => {
   const target = await stage.dataService();
-  const service = await stage.start({
-    shutdownTimeout: '2s',
-    queues: { [SALES]: target.queue({ timeout: '5m' }) },
-  });
+  const startWith = (shutdownTimeout: string) =>
+    stage.start({ shutdownTimeout, queues: { [SALES]: target.queue({ timeout: '5m' }) } });
   const inFlight: ServerResponse[] = [];
   target.rule = (_, response) => void inFlight.push(response);
-  await stage.publishSales(5);
-  await eventually(() => expect(inFlight).toHaveLength(5));
 
-  const exited = service.stop();
-  await eventually(() => expect(service.output).toContain('Stopping'));
-  for (const response of inFlight.slice(1)) response.end();
-
+  const patient = await startWith('5m');
+  await stage.publishSales(4, 'finished');
+  await eventually(() => expect(inFlight).toHaveLength(4));
+  const exited = patient.stop();
+  await eventually(() => expect(patient.output).toContain('Stopping'));
+  for (const response of inFlight) response.end();
   expect(await exited).toBe(0);
-  await eventually(async () => expect(await stage.ready(SALES)).toBe(1));
+
+  const hasty = await startWith('200ms');
+  await stage.publishSales(1, 'unfinished');
+  await eventually(() => expect(target.requestsFor('unfinished-0')).toHaveLength(1));
+  expect(await hasty.stop()).toBe(0);
+  await stage.readyBecomes(SALES, 1);
+  expect(target.requests).toHaveLength(5);
 });
 
 it('shares a first start, and a backlog full of repeats, with another instance', async () => {
@@ -67,8 +71,8 @@ it('gets through a backlog of large messages with few of them in memory', async 
 
   await service.depthsBecome({ unacked: 7, ready: 10 });
   target.rule = () => 200;
+  await eventually(() => expect(new Set(target.delivered).size).toBe(17));
   await service.drained();
-  expect(new Set(target.delivered).size).toBe(17);
 });
 
 describe('beside an existing sales table', () => {
@@ -94,6 +98,7 @@ describe('beside an existing sales table', () => {
       `CREATE TABLE sales ("itemName" text, price text); INSERT INTO sales VALUES ('old', 'free')`,
     );
     const service = await stage.launch().listening();
+    await stage.consumersBecome(SALES, 1);
     await stage.publishSales(1);
 
     await service.depthsBecome({

@@ -33,8 +33,10 @@ afterEach(async () => {
 describe('with 500', () => {
   it('tries four times, 600 ms apart, and then gives up, while others flow', async () => {
     target.rule = ({ key }) => (key === 'doomed' ? 500 : 200);
-    await stage.publish(sale('doomed'), { messageId: 'doomed' });
-    const others = await stage.publishSales(20);
+    const [, others] = await Promise.all([
+      stage.publish(sale('doomed'), { messageId: 'doomed' }),
+      stage.publishSales(20),
+    ]);
 
     const deadLetter = await service.deadLetterOf('doomed');
     const tries = target.requestsFor('doomed');
@@ -46,7 +48,7 @@ describe('with 500', () => {
     );
     expect(target.delivered).toEqual(others.sort());
     expect(target.requests.at(-1)).toBe(tries[3]);
-    expect((await service.healthBecomes(200)).queues.depths[SALES].deadLetters).toBe(1);
+    await service.healthBecomes(200, { queues: { depths: { [SALES]: { deadLetters: 1 } } } });
   });
 
   it('keeps the id that it gave to a message with none', async () => {
@@ -60,12 +62,15 @@ describe('with 500', () => {
   it('does not make a short wait stand behind a long one', async () => {
     target.rule = () => 500;
     await stage.publish('{}', { messageId: 'long' }, 'backoff');
-    await eventually(async () => expect(await stage.ready('backoff.wait.1m')).toBe(1));
+    await stage.readyBecomes('backoff.wait.1m', 1);
     await stage.publish('{}', { messageId: 'short' }, 'backoff');
 
     await eventually(() => expect(target.requestsFor('short')).toHaveLength(2));
     expect(target.requestsFor('long')).toHaveLength(2);
+    await stage.readyBecomes('backoff.wait.1m', 2);
     await service.depthsBecome({ retrying: 2 }, 'backoff');
+    // Or they would come back in the middle of a later test.
+    await (await stage.channel()).purgeQueue('backoff.wait.1m');
   });
 
   it('gives a second queue on the same exchange one copy, through retries and a replay', async () => {

@@ -1,3 +1,4 @@
+import { choosePort } from '../../src/local-servers/ports';
 import type { DataService } from '../support/data-service';
 import { eventually } from '../support/eventually';
 import type { Service } from '../support/service';
@@ -23,7 +24,8 @@ let target: DataService;
 
 beforeAll(async () => {
   stage = await Stage.create();
-  target = await stage.dataService();
+  // Not a port that the system could give to another while the target is closed.
+  target = await stage.dataService(await choosePort());
   const quickRetry = { retry: { initialInterval: 50 } };
   service = await stage.start({
     sales: false,
@@ -39,6 +41,7 @@ afterAll(() => stage.close());
 beforeEach(() => target.reset());
 
 async function expectAllDeliveredOnce(queue: string, ids: string[]) {
+  await eventually(() => expect(target.delivered.length).toBeGreaterThanOrEqual(ids.length));
   await service.drained(queue);
   expect(target.delivered).toEqual([...ids].sort());
   expect(new Set(target.requests.map(({ headers }) => headers['x-dlc-attempt']))).toEqual(
@@ -85,11 +88,11 @@ it('never follows a redirect to a login page that answers 200', async () => {
 });
 
 it('sends no request before the time that Retry-After names', async () => {
-  target.rule = (_, response) =>
-    target.requests.length > 1 ? 200 : void response.writeHead(429, { 'retry-after': '3' }).end();
+  target.rule = (_, response) => void response.writeHead(429, { 'retry-after': '3' }).end();
   const first = await stage.publishSales(1, 'first', 'limited');
   await service.depthsBecome({ state: 'holding' }, 'limited');
   const later = await stage.publishSales(5, 'later', 'limited');
+  target.rule = () => 200;
 
   await expectAllDeliveredOnce('limited', [...first, ...later]);
   expect(target.requests[1]!.at - target.requests[0]!.at).toBeGreaterThanOrEqual(3000);
@@ -118,24 +121,31 @@ describe('for some messages only', () => {
     ['the first always draws a 502', 'first', 1, 502],
     ['the first always times out', 'slow', 1, undefined],
     ['more than a prefetch always draw a 502', 'many', 150, 502],
-  ])('delivers the rest and gives up on those, when %s', async (_, queue, count, status) => {
-    target.rule = ({ key }) => (key.startsWith('poison') ? status : 200);
-    const poison = await stage.publishSales(count, 'poison', queue);
-    await service.depthsBecome({ state: 'holding' }, queue);
+  ])(
+    'delivers the rest and gives up on those, when %s',
+    async (_, queue, count, status) => {
+      target.rule = ({ key }) => (key.startsWith('poison') ? status : 200);
+      const poison = await stage.publishSales(count, 'poison', queue);
+      await service.depthsBecome({ state: 'holding' }, queue);
 
-    const good = await stage.publishSales(3, 'behind', queue);
-    await eventually(() => expect(target.delivered).toEqual(good));
-    // Guilt shows only beside others' successes, so life goes on.
-    await eventually(async () => {
-      good.push(...(await stage.publishSales(3, `good-${good.length}`, queue)));
-      expect((await service.get(`/api/dead-letters?queue=${queue}`)).total).toBe(count);
-    }, 60_000);
+      // A good message whose 200 comes too late for the time-out is rightly sent again.
+      const delivered = () => (status ? target.delivered : [...new Set(target.delivered)]);
+      const good = await stage.publishSales(3, 'behind', queue);
+      await eventually(() => expect(delivered()).toEqual(good), 60_000);
+      // Guilt shows only beside others' successes, so life goes on.
+      await eventually(async () => {
+        good.push(...(await stage.publishSales(3, `good-${good.length}`, queue)));
+        expect((await service.get(`/api/dead-letters?queue=${queue}`)).total).toBe(count);
+      }, 120_000);
 
-    await service.drained(queue);
-    const deadLetters = await service.deadLetters(count, `queue=${queue}`);
-    expect(deadLetters.map(({ messageId }) => messageId).sort()).toEqual(poison.sort());
-    expect(target.delivered).toEqual(good.sort());
-  });
+      await eventually(() => expect(delivered().length).toBeGreaterThanOrEqual(good.length));
+      await service.drained(queue);
+      const deadLetters = await service.deadLetters(count, `queue=${queue}`);
+      expect(deadLetters.map(({ messageId }) => messageId).sort()).toEqual(poison.sort());
+      expect(delivered()).toEqual(good.sort());
+    },
+    240_000,
+  );
 
   it('keeps holding a lone one, until an operator gives up on it', async () => {
     target.rule = () => 502;

@@ -14,7 +14,7 @@ it('declares again whatever is deleted under it, and acks nothing into the void'
   target.rule = ({ key }) => (key.startsWith('doomed') ? 500 : 200);
 
   await channel.deleteQueue(SALES);
-  await eventually(() => stage.ready(SALES));
+  await stage.consumersBecome(SALES, 1);
   await stage.publishSales(1, 'good');
   await eventually(() => expect(target.delivered).toEqual(['good-0']));
 
