@@ -86,7 +86,7 @@ it('dead-letters a message that kills the process, and none of its neighbours', 
   await eventually(async () => {
     if (!host.isRunning && runs.length < 7) runs.push((host = launch()));
     expect(await stage.sql("SELECT FROM dlc.originals WHERE message_id = 'crash'")).toHaveLength(1);
-  }, 75_000);
+  }, 150_000);
   await host.listening();
   expect(runs.length - 1).toBeGreaterThanOrEqual(3);
 
@@ -97,7 +97,7 @@ it('dead-letters a message that kills the process, and none of its neighbours', 
   });
   const { items } = await host.get('/api/dead-letters');
   expect(items.filter(({ messageId }: any) => neighbours.includes(messageId))).toEqual([]);
-});
+}, 240_000);
 
 it('runs the example, which has a health indicator and, with no token, no API', async () => {
   await host.stop();

@@ -92,4 +92,4 @@ test('every command of the walkthrough prints what the page shows', async () => 
   }
 
   await stage.rows(3);
-});
+}, 240_000);

@@ -123,7 +123,7 @@ describe('read over REST', () => {
         "SELECT envelope::json->>'id' AS id FROM dlc.parked WHERE queue = 'heavy' ORDER BY parked.id",
       );
       expect(ids(rows)).toEqual(names);
-    }, 60_000);
+    });
   });
 });
 

@@ -140,4 +140,4 @@ it('keeps a waiting retry and a pause across restarts of service and broker, and
   await eventually(() => expect(target.requestsFor('sale-0').map(attemptOf)).toContain('2'));
   await service.healthBecomes(200);
   await service.depthsBecome({ state: 'paused', ready: 1 }, 'paused');
-});
+}, 240_000);

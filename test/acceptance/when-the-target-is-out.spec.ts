@@ -131,7 +131,7 @@ describe('for some messages only', () => {
       // A good message whose 200 comes too late for the time-out is rightly sent again.
       const delivered = () => (status ? target.delivered : [...new Set(target.delivered)]);
       const good = await stage.publishSales(3, 'behind', queue);
-      await eventually(() => expect(delivered()).toEqual(good), 60_000);
+      await eventually(() => expect(delivered()).toEqual(good));
       // Guilt shows only beside others' successes, so life goes on.
       await eventually(async () => {
         good.push(...(await stage.publishSales(3, `good-${good.length}`, queue)));
