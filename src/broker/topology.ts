@@ -12,6 +12,12 @@ const OTHER_ARGUMENTS = 406;
 /** A foreign queue has arguments that we did not choose, so it may drop what is returned to it. */
 export type Ownership = 'ours' | 'foreign';
 
+export interface QueueCounts {
+  /** Leaves out unacked messages. */
+  ready: number;
+  consumers: number;
+}
+
 export function replyCodeOf(error: unknown): unknown {
   return (error as { code?: unknown } | undefined)?.code;
 }
@@ -57,8 +63,8 @@ export class Topology {
     }
   }
 
-  /** Nothing if there is no such queue. `ready` leaves out unacked messages. */
-  async inspect(name: string): Promise<{ ready: number; consumers: number } | undefined> {
+  /** Nothing if there is no such queue. Zeros can be false: see `sureCount`. */
+  async inspect(name: string): Promise<QueueCounts | undefined> {
     const queue = await this.lookUp((channel) => channel.checkQueue(name));
     return queue && { ready: queue.messageCount, consumers: queue.consumerCount };
   }

@@ -5,6 +5,8 @@ import { Broker } from '../broker/broker';
 import { BROKER_SETTINGS, pauseMarker, waitQueue } from '../broker/layout';
 import { cannotChange } from '../broker/queue-facts';
 import type { QueueSettings } from '../config/queue-settings';
+import { sureCount } from '../broker/sure-count';
+import { SECOND } from '../config/duration';
 import { Keyring } from '../content/keyring';
 import { Database, type Sql } from '../database/database';
 import { Catalogue } from '../delivery/catalogue';
@@ -13,7 +15,8 @@ import { forgetRepeats, lockGroups } from '../parked/groups';
 import { Changes, checkNewName, refuseIfFixed, type Layout } from './changes';
 
 /** Every instance reads the queues twice a second. */
-const NEWS_REACHES_ALL = 1000;
+const NEWS_REACHES_ALL = SECOND;
+const SLOW_INSTANCE_WAIT = 10 * SECOND;
 
 /** Makes, changes, purges and deletes queues. None is ever deleted in order to be changed. */
 @Injectable()
@@ -78,7 +81,7 @@ export class QueueAdmin {
       async (sql) => {
         await this.countOrRefuse(sql, queue, force);
         // The broker does not count what its other consumers have in hand.
-        if (!force && !settings.fifo && (await this.broker.topology.inspect(name))?.consumers) {
+        if (!force && !settings.fifo && (await sureCount(this.broker.topology, name))?.consumers) {
           throw new ConflictException(
             `"${name}" has consumers, who may hold messages. Add force=true`,
           );
@@ -86,9 +89,8 @@ export class QueueAdmin {
         await sql.query('UPDATE dlc.queues SET settings = NULL WHERE name = $1', [name]);
       },
     );
-    await sleep(NEWS_REACHES_ALL);
-
     try {
+      await this.untilAllHaveHeard(queue);
       return await this.database.transaction((sql) => this.destroy(sql, queue, force));
     } catch (error) {
       if (!this.catalogue.get(name)) await this.put(name, settings, SYSTEM);
@@ -117,6 +119,14 @@ export class QueueAdmin {
     });
   }
 
+  /** An instance that has heard of a withdrawal stops collecting the queue's dead letters. */
+  private async untilAllHaveHeard({ errors }: QueuePlan): Promise<void> {
+    await sleep(NEWS_REACHES_ALL);
+    const deadline = Date.now() + SLOW_INSTANCE_WAIT;
+    while (Date.now() < deadline && (await this.broker.topology.inspect(errors.queue))?.consumers)
+      await sleep(SECOND / 10);
+  }
+
   private async destroy(sql: Sql, queue: QueuePlan, force: boolean): Promise<number> {
     const { name, errors } = queue;
     const { topology } = this.broker;
@@ -126,7 +136,7 @@ export class QueueAdmin {
     await topology.run((channel) => channel.deleteQueue(name));
     await topology.run((channel) => channel.deleteExchange(pauseMarker(name)));
     // Dead letters that are not collected yet are kept, for a queue of the same name to collect.
-    const uncollected = await topology.inspect(errors.queue);
+    const uncollected = await sureCount(topology, errors.queue);
     if (uncollected?.ready === 0 && uncollected.consumers === 0)
       await topology.run((channel) => channel.deleteQueue(errors.queue));
 
@@ -144,7 +154,7 @@ export class QueueAdmin {
     );
     let count = parked?.count ?? 0;
     for (const name of this.brokerQueuesOf(queue))
-      count += (await this.broker.topology.inspect(name))?.ready ?? 0;
+      count += (await sureCount(this.broker.topology, name))?.ready ?? 0;
     if (count > 0 && !force)
       throw new ConflictException(
         `"${queue.name}" has ${count} messages. Add force=true to destroy them`,
