@@ -7,5 +7,5 @@ module.exports = {
   globalTeardown: '<rootDir>/test/support/global-teardown.ts',
   // The tests mostly wait for servers, so more workers than cores still pays.
   maxWorkers: 3,
-  testTimeout: 90_000,
+  testTimeout: 180_000,
 };

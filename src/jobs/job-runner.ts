@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { audit, SYSTEM } from '../audit/audit';
 import { MINUTE, SECOND } from '../config/duration';
@@ -8,6 +9,7 @@ import { Destinations } from './destinations';
 import {
   claimJob,
   countsOf,
+  findJobs,
   millisecondsToNextJob,
   moveJob,
   nextChunks,
@@ -23,6 +25,7 @@ const MAX_SLICE = 500;
 const SLICES_PER_SECOND = 10;
 /** When nothing moves, outcomes are waited for this long. Later ones are still counted. */
 const OUTCOME_PATIENCE = 10 * MINUTE;
+const HURRY_TIME = 2 * SECOND;
 const SPEED_WINDOW = 30 * SECOND;
 
 /** Works on running jobs, a slice at a time. Any instance may take the next slice of any job. */
@@ -36,8 +39,18 @@ export class JobRunner extends Chore {
     super('Running jobs', SECOND / 2, database);
   }
 
+  /** Sees a job of one slice to its end, whichever instance runs it. A larger one only gets started. */
+  async hurry(id: string): Promise<void> {
+    const deadline = Date.now() + HURRY_TIME;
+    for (let steps = 0; steps < 2 && Date.now() < deadline;) {
+      if (await this.advance(id)) steps++;
+      else if ((await findJobs(this.database, { id, finished: true }, 1)).length > 0) return;
+      else await sleep(10);
+    }
+  }
+
   /** Runs one slice of a job that is due. False if there is none. */
-  async advance(id?: string): Promise<boolean> {
+  private async advance(id?: string): Promise<boolean> {
     const job = await claimJob(this.database, id);
     if (!job) return false;
     const now = job.now.getTime();

@@ -78,11 +78,7 @@ export class JobsController {
       return id;
     });
     // So that a small discard has taken effect by the time that it is answered.
-    if (order.action !== 'replay')
-      await this.runner
-        .advance(id)
-        .then(() => this.runner.advance(id))
-        .catch(() => undefined);
+    if (order.action !== 'replay') await this.runner.hurry(id).catch(() => undefined);
     this.runner.wake();
     return this.show(id);
   }
