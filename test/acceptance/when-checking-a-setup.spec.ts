@@ -35,7 +35,7 @@ it('prints the retry schedule, and changes nothing', async () => {
 
 it('names queues that would drop messages, and mappings that do not fit', async () => {
   const channel = await stage.channel();
-  await channel.assertQueue('capped', { maxLength: 10, messageTtl: 60_000 });
+  await channel.assertQueue('capped', { maxLength: 10, messageTtl: 3_600_000 });
   await channel.assertQueue('limited', {
     arguments: { 'x-queue-type': 'quorum', 'x-delivery-limit': 3 },
   });

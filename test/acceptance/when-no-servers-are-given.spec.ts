@@ -8,6 +8,10 @@ import { Shell } from '../support/shell';
 
 const PID_FILES = ['rabbitmq/data/dlc@localhost.pid', 'postgresql/data/postmaster.pid'];
 const FIRST_SALE = [{ itemname: 'Printer', price: '110.10' }];
+/** Longer than a private server is given, so that a slow start fails with that server's log. */
+const START_TIMEOUT = 150_000;
+
+jest.setTimeout(3 * START_TIMEOUT);
 
 let dir: string;
 let service: Service | undefined;
@@ -27,7 +31,7 @@ async function serve() {
     /^(DLC_(CACHE_DIR|\w+_HOME)|XDG_CACHE_HOME)$/.test(name),
   );
   const started = (service = new Service(dir, Object.fromEntries(places)));
-  await started.listening(60_000);
+  await started.listening(START_TIMEOUT);
   await started.healthBecomes(200);
   return started;
 }

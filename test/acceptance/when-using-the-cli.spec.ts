@@ -38,9 +38,14 @@ function dlc(args: string[], input?: string, env?: NodeJS.ProcessEnv) {
 }
 
 async function json(...args: string[]) {
-  const { code, stdout } = await dlc([...args, '--json']);
-  expect(code).toBe(0);
+  const { code, stdout, stderr } = await dlc([...args, '--json']);
+  if (code !== 0) throw new Error(`dlc ${args.join(' ')}: ${String(code)}\n${stdout}${stderr}`);
   return JSON.parse(stdout);
+}
+
+/** For output with counts: a busy service gives `?` for one that it cannot read in time. */
+function prints(args: string[], pattern: RegExp) {
+  return eventually(async () => expect((await dlc(args)).stdout).toMatch(pattern));
 }
 
 /** A command that the test talks to while it runs. */
@@ -165,6 +170,7 @@ describe('a bulk change', () => {
   test('is still followed after the service was away, and goes on after Ctrl-C', async () => {
     await refusedOrders('patient', 3);
     expect(await json('pause', ORDERS)).toEqual({ name: ORDERS, paused: true });
+    await service.depthsBecome({ state: 'paused' }, ORDERS);
     const { id } = await json('replay', '-q', 'patient', '--yes', '--no-wait');
     const link = await stage.proxy(service.url);
     const watcher = begin(['jobs', 'watch', id], { DLC_URL: link.url });
@@ -270,13 +276,16 @@ describe('with managed queues', () => {
     expect(await json('exchanges', 'unbind', 'news', ORDERS)).toMatchObject({ queues: ['later'] });
     await json('send', 'news', '--exchange', 'hello');
     await service.send('later', 'one', 'two');
+    await service.depthsBecome({ delayed: 3 }, 'later');
     await json('queues', 'cancel', 'later', (await json('queues', 'delayed', 'later')).items[0].id);
     await json('exchanges', 'delete', 'news');
 
-    expect(await dlc(['queues', 'purge', 'later'], 'n\n')).toMatchObject({
-      code: 5,
-      stderr: expect.stringContaining('destroy 2 messages'),
-    });
+    await eventually(async () =>
+      expect(await dlc(['queues', 'purge', 'later'], 'n\n')).toMatchObject({
+        code: 5,
+        stderr: expect.stringContaining('destroy 2 messages'),
+      }),
+    );
     expect(await dlc(['queues', 'delete', 'later'], 'y\n')).toMatchObject({
       code: 0,
       stdout: 'Deleted later: 2 messages destroyed\n',
@@ -302,19 +311,20 @@ describe('with managed queues', () => {
     });
 
     await service.depthsBecome({ waitingGroups: 1, deadLetters: 1 }, 'ledger');
-    expect((await dlc(['status'])).stdout).toMatch(/DEAD LETTERS +WAITING GROUPS\n/);
-    expect((await dlc(['queues', 'groups', 'ledger'])).stdout).toMatch(/^a +0 .*nacked it$/m);
-    expect((await dlc(['queues', 'stats', 'ledger'])).stdout).toMatch(/^All of 1h +2 +2 +1 /m);
+    await prints(['status'], /DEAD LETTERS +WAITING GROUPS\n/);
+    await prints(['queues', 'groups', 'ledger'], /^a +0 .*nacked it$/m);
+    await prints(['queues', 'stats', 'ledger'], /^All of 1h +2 +2 +1 /m);
   });
 });
 
 test('status says what is down while the service is unhealthy', async () => {
   database.refuse();
-  await service.healthBecomes(503);
 
-  const { code, stdout } = await dlc(['status']);
+  await eventually(async () => {
+    const { code, stdout } = await dlc(['status']);
 
-  expect(code).toBe(1);
-  expect(stdout).toMatch(/^RabbitMQ +up\nPostgreSQL +DOWN: \S/m);
-  expect(stdout).toMatch(new RegExp(`^${SALES} +consuming +0 +0 +0 +\\?`, 'm'));
+    expect(code).toBe(1);
+    expect(stdout).toMatch(/^RabbitMQ +up\nPostgreSQL +DOWN: \S/m);
+    expect(stdout).toMatch(new RegExp(`^${SALES} +consuming +0 +0 +0 +\\?`, 'm'));
+  });
 });

@@ -56,6 +56,8 @@ it.each([
       '--emitDecoratorMetadata',
     ]);
     const host = await stage.launch({}, {}, ['main.js']).listening();
+    // It may listen before it has declared its queue, and the broker drops what it cannot route.
+    await host.healthBecomes(200);
     await stage.publish('{"sku":"A-1"}', {}, 'orders');
     await eventually(() => expect(host.output).toContain('shipped A-1'));
   },

@@ -6,10 +6,10 @@ import { mkdir, mkdtemp, readFile, rm, stat, writeFile } from 'node:fs/promises'
 import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from 'pg';
 import { startMissingServers, startPostgres, startRabbit } from '../../src/local-servers';
 import { isPortFree } from '../../src/local-servers/ports';
+import { eventually } from '../support/eventually';
 
 const SERVICE = `
   const { startPostgres, startRabbit } = require(process.argv[1]);
@@ -18,6 +18,9 @@ const SERVICE = `
     .then(([rabbit, postgres]) => process.send({ rabbit, postgres }));
   process.on('message', () => {}); // Stays alive for as long as the test does.
 `;
+
+// A test starts RabbitMQ twice, and each start is allowed two minutes.
+jest.setTimeout(300_000);
 
 let dir: string;
 let cleanUps: (() => unknown)[];
@@ -67,8 +70,9 @@ async function receive(url: string): Promise<string | undefined> {
   return body;
 }
 
-async function untilFree(port: number): Promise<void> {
-  while (!(await isPortFree(port))) await sleep(20);
+/** Outlasts the 20 s that the watchdog gives a server to stop. */
+function untilFree(port: number): Promise<void> {
+  return eventually(async () => expect(await isPortFree(port)).toBe(true), 60_000);
 }
 
 it('refuses a second service, stops with a killed one, and keeps the data for the next', async () => {
