@@ -2,12 +2,11 @@ import type { LocalRabbit } from '../../src/local-servers';
 
 const TIMEOUT = 10_000;
 
-export interface BrokerQueue {
+interface BrokerQueue {
   name: string;
   type: string;
   leader?: string;
   online?: string[];
-  messages?: number;
 }
 
 /** Asks the management API of the first node that answers. */

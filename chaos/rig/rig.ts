@@ -38,7 +38,8 @@ interface Setting {
 export async function startRig({ dir, targetUrl, sabotage, onClose }: Setting): Promise<Rig> {
   const report = progress;
   const postgres = await startPostgres({ dir: join(dir, 'postgresql'), report });
-  onClose(postgres.kill);
+  // Killed, it would leave its shared memory behind, and enough runs would fill /dev/shm.
+  onClose(postgres.stop);
   const { nodes, kill } = await startRabbitCluster({
     dir: join(dir, 'rabbitmq'),
     size: NODES,
