@@ -14,7 +14,11 @@ export interface Mistake {
 export function mistakesOf(error: z.ZodError): Mistake[] {
   return error.issues.flatMap((issue) => {
     if (issue.code === 'unrecognized_keys') {
-      return issue.keys.map((key) => ({ path: [...issue.path, key], problem: issue.message }));
+      return issue.keys.map((key) => ({
+        path: [...issue.path, key],
+        // Indentation copied from a web page looks right, and is part of the key.
+        problem: key.includes('\u00a0') ? 'the key holds a no-break space' : issue.message,
+      }));
     }
     const { message } = issue.code === 'invalid_key' ? (issue.issues[0] ?? issue) : issue;
     return { path: issue.path, problem: message.replace(/^Invalid (input|option): /, '') };

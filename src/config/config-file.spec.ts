@@ -37,7 +37,15 @@ it('takes values from the environment, as text and never as structure', () => {
   });
 });
 
+it('trims a variable, and takes an empty one for unset', () => {
+  const text = withHttp('headers: { A: "Bearer ${KEY};" }');
+
+  expect(parse(text, { KEY: 'k\r' }).queues.a?.target?.http?.headers).toEqual({ A: 'Bearer k;' });
+  expect(() => parse(text, { KEY: '' })).toThrow('the variable KEY is not set, or is empty');
+});
+
 it.each([
+  ['queues:\n\u00a0\u00a0a: {}', 'dlc.yaml:2: \u00a0\u00a0a: the key holds a no-break space'],
   ['sale: false', 'dlc.yaml:1: sale: unknown key; expected one of sales, queues'],
   [withHttp('headers: { A: Bearer $TOKEN }'), 'dlc.yaml:6: write a variable as ${NAME}'],
   [withHttp('headers: { A: "${TOKEN:-x}" }'), 'no default'],

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Document } from 'yaml';
 import { ConfigError, parseOrExplain } from './config-error';
+import { variablesOf } from './environment';
 import { configSchema, type Config } from './schema';
 
 const DEFAULT_FILE = 'dlc.yaml';
@@ -38,26 +39,34 @@ export function parseConfig(text: string, file: string, env: NodeJS.ProcessEnv):
     throw new ConfigError(`${at(syntaxError.pos[0])}: ${syntaxError.message}${hint}`);
   }
 
-  // After parsing, so that a value from the environment can never become YAML structure.
-  visit(document, {
-    Scalar(_, node) {
-      if (typeof node.value !== 'string') return;
-      if (UNEXPANDED.test(node.value)) {
-        throw new ConfigError(
-          `${at(node.range?.[0] ?? 0)}: write a variable as \${NAME}, with braces and no default`,
-        );
-      }
-      node.value = node.value.replace(/\$\{(\w+)\}/g, (_, name: string) => {
-        const value = env[name];
-        if (value !== undefined) return value;
-        throw new ConfigError(`${at(node.range?.[0] ?? 0)}: the variable ${name} is not set`);
-      });
-    },
-  });
-
+  expandVariables(document, env, at);
   return parseOrExplain(configSchema, toValue(document, file), ({ path }) =>
     at(offsetOf(document, path)),
   );
+}
+
+/** After parsing, so that a value from the environment can never become YAML structure. */
+function expandVariables(
+  document: Document,
+  env: NodeJS.ProcessEnv,
+  at: (offset: number) => string,
+): void {
+  const variables = variablesOf(env);
+  visit(document, {
+    Scalar(_, node) {
+      if (typeof node.value !== 'string') return;
+      const refuse = (problem: string): never => {
+        throw new ConfigError(`${at(node.range?.[0] ?? 0)}: ${problem}`);
+      };
+      if (UNEXPANDED.test(node.value))
+        refuse('write a variable as ${NAME}, with braces and no default');
+      node.value = node.value.replace(
+        /\$\{(\w+)\}/g,
+        (_, name: string) =>
+          variables.get(name) ?? refuse(`the variable ${name} is not set, or is empty`),
+      );
+    },
+  });
 }
 
 function readText(path: string): string {

@@ -61,9 +61,16 @@ const environmentSchema = z
 export type Environment = z.output<typeof environmentSchema>;
 
 /** Spaces around a value are dropped, and an empty variable counts as unset. */
+export function variablesOf(env: NodeJS.ProcessEnv): Map<string, string | undefined> {
+  return new Map(Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]));
+}
+
 export function readEnvironment(env: NodeJS.ProcessEnv): Environment {
-  const entries = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);
-  return parseOrExplain(environmentSchema, Object.fromEntries(entries), () => 'environment');
+  return parseOrExplain(
+    environmentSchema,
+    Object.fromEntries(variablesOf(env)),
+    () => 'environment',
+  );
 }
 
 /** A server's address without its login or options, fit for a log. */
