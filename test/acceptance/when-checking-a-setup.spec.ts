@@ -61,6 +61,16 @@ it('names queues that would drop messages, and mappings that do not fit', async 
   expect(await stage.ready('capped')).toBe(1);
 });
 
+it("goes on past a queue that is another connection's alone", async () => {
+  await (await stage.channel()).assertQueue('taken', { exclusive: true });
+
+  const { code, stdout } = await check({ sales: false, queues: { taken: http, free: http } });
+
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/exclusive to another connection[^]*\nfree\n[^]*will be declared/);
+  expect(stdout).toContain('Errors: 1.');
+});
+
 it('names each missing right', async () => {
   const AMQP_URL = await stage.account({
     configure: '^(?!a$)',
