@@ -1,7 +1,9 @@
 import { InvalidArgumentError } from 'commander';
 
+/** Trimmed, as an id from a file with CRLF line ends keeps its CR through xargs. */
 export function parseId(text: string): string {
-  if (/^\d{1,18}$/.test(text)) return text.replace(/^0+(?=\d)/, '');
+  const id = text.trim();
+  if (/^\d{1,18}$/.test(id)) return id.replace(/^0+(?=\d)/, '');
   throw new InvalidArgumentError('Expected a number from the ID column.');
 }
 

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { notTheService, refusal, unreachable } from './client-errors';
 import { CliError, EXIT } from './exit';
-import { oneLine } from './terminal';
 
 /** A dry run reads up to 250,000 bodies before it answers. */
 const LONG_SILENCE = 300_000;
@@ -22,11 +22,17 @@ interface Call {
 }
 
 export function queuePath(queue: string): string {
-  return `/api/queues/${encodeURIComponent(queue)}`;
+  return `/api/queues/${segment(queue)}`;
 }
 
 export function exchangePath(exchange: string): string {
-  return `/api/exchanges/${encodeURIComponent(exchange)}`;
+  return `/api/exchanges/${segment(exchange)}`;
+}
+
+/** An unset shell variable gives an empty name. In a URL, that and dots lead to another call. */
+function segment(name: string): string {
+  if (/^\.{0,2}$/.test(name)) throw new CliError(`Expected a name, not "${name}"`, EXIT.usage);
+  return encodeURIComponent(name);
 }
 
 /** The REST API of a running service. On `node:http`, as loading undici would double start-up. */
@@ -81,7 +87,8 @@ export class Client {
     const answer = await this.send(path, call).catch((error: unknown) => this.lost(error));
     const { statusCode = 0 } = answer;
     if (statusCode < 300 || statusCode === call.accept) return answer;
-    throw this.refusal(statusCode, await this.read(answer));
+    const { detail } = jsonIn(await this.read(answer)) ?? {};
+    throw refusal(this.address, { status: statusCode, detail, hadToken: this.token !== undefined });
   }
 
   private async send(
@@ -121,29 +128,11 @@ export class Client {
   private parse(bytes: Buffer): unknown {
     const json = jsonIn(bytes);
     if (json) return json;
-    throw new CliError(
-      `What answers at ${this.address} is not the service. Is it running, and is DLC_URL right?`,
-      EXIT.unreachable,
-    );
-  }
-
-  private refusal(status: number, bytes: Buffer): CliError {
-    const { detail } = jsonIn(bytes) ?? {};
-    if (typeof detail !== 'string') {
-      const exitCode = status >= 502 ? EXIT.unreachable : EXIT.failed;
-      return new CliError(`${this.address} answered ${status}. Is DLC_URL right?`, exitCode);
-    }
-    const advice = { 401: '. Set DLC_TOKEN', 503: '. See: dlc status' }[status] ?? '';
-    const exitCode = status === 400 ? EXIT.usage : EXIT.failed;
-    return new CliError(oneLine(detail) + advice, exitCode, status >= 500);
+    throw notTheService(this.address);
   }
 
   private lost(error: unknown): never {
-    const { message, code } = error as NodeJS.ErrnoException;
-    throw new CliError(
-      `Cannot reach the service at ${this.address}: ${message || String(code)}. Is it running, and is DLC_URL right?`,
-      EXIT.unreachable,
-    );
+    throw unreachable(this.address, error as NodeJS.ErrnoException);
   }
 }
 

@@ -13,6 +13,8 @@ export async function confirm(question: string): Promise<void> {
 }
 
 async function firstLine(): Promise<string | undefined> {
+  // A patch may have come from there.
+  if (process.stdin.readableEnded) return undefined;
   try {
     for await (const line of createInterface({ input: process.stdin })) return line;
     return undefined;

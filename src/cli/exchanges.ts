@@ -3,6 +3,7 @@ import type { Page } from '../http/page';
 import type { Exchange } from '../queues/api';
 import { exchangePath, type Client } from './client';
 import { commandLine } from './command-line';
+import { addDefaultList } from './default-list';
 import { examples } from './examples';
 import { CliError } from './exit';
 import { printPage } from './paging';
@@ -28,10 +29,7 @@ export function addExchanges(program: Command, client: Client): void {
       examples('dlc exchanges create news mail archive', 'dlc exchanges unbind news archive'),
     );
   const add = (usage: string, description: string): Command =>
-    exchanges
-      .command(usage, { isDefault: usage === 'list' })
-      .description(description)
-      .option('--json', 'print JSON');
+    exchanges.command(usage).description(description).option('--json', 'print JSON');
   const queuesOf = async (name: string): Promise<string[]> =>
     (await client.get<Exchange>(exchangePath(name))).queues;
   const put = async (name: string, queues: string[], { json }: Options): Promise<void> => {
@@ -40,7 +38,7 @@ export function addExchanges(program: Command, client: Client): void {
     else print(table([exchange], COLUMNS));
   };
 
-  add('list', 'list exchanges').action(async ({ json }: Options) => {
+  addDefaultList(exchanges).action(async ({ json }: Options) => {
     const page = await client.get<Page<Exchange>>('/api/exchanges');
     printPage(page, COLUMNS, { json, none: 'No exchanges' });
   });

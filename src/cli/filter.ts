@@ -43,8 +43,8 @@ export function withFilter(command: Command, usual: Status = 'open'): Command {
 }
 
 export function filterOf(ids: string[], options: FilterOptions): FilterQuery {
-  const { queue, status, cause, search, messageId, correlationId, since, until, job } = options;
-  const { partial } = options;
+  const { queue, status, cause, search, partial, messageId, correlationId, since, until, job } =
+    options;
   if (partial && search === undefined) throw new CliError('--partial needs --search', EXIT.usage);
   const filter = {
     queue,

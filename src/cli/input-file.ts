@@ -1,10 +1,17 @@
 import { readFile } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
 import { CliError, EXIT } from './exit';
 
-export function readBytes(path: string): Promise<Buffer> {
-  return readFile(path).catch((error: unknown) => {
-    throw new CliError(`Cannot read ${path}: ${(error as Error).message}`, EXIT.usage);
+export const STANDARD_INPUT = '-';
+
+/** Nothing at all is what a failed command before this one leaves, so it is refused. */
+export async function readBytes(path: string): Promise<Buffer> {
+  const reading = path === STANDARD_INPUT ? buffer(process.stdin) : readFile(path);
+  const bytes = await reading.catch((error: unknown) => {
+    throw new CliError(`Cannot read ${nameOf(path)}: ${(error as Error).message}`, EXIT.usage);
   });
+  if (bytes.length === 0) throw new CliError(`There is nothing in ${nameOf(path)}`, EXIT.usage);
+  return bytes;
 }
 
 /** Drops a byte order mark. Windows PowerShell and Notepad may save UTF-16, which has one. */
@@ -14,6 +21,10 @@ export async function readText(path: string): Promise<string> {
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch {
-    throw new CliError(`${path} is not text. Save it as UTF-8`, EXIT.usage);
+    throw new CliError(`Cannot read ${nameOf(path)} as text. Save it as UTF-8`, EXIT.usage);
   }
+}
+
+function nameOf(path: string): string {
+  return path === STANDARD_INPUT ? 'standard input' : path;
 }

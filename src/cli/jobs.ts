@@ -20,19 +20,21 @@ const STOPS = {
 };
 
 export function addJobs(program: Command, client: Client): void {
+  const list = async ({ limit, cursor, json }: PageOptions): Promise<void> => {
+    const page = await client.get<Page<Job>>('/api/jobs', { query: { limit, cursor } });
+    printPage(page, JOB_COLUMNS, { json, none: 'No jobs' });
+  };
   const jobs = withPaging(program.command('jobs'))
     .description('list, watch, pause, resume or cancel jobs')
     .argument('[id]', 'show this job', parseId)
     .addHelpText('after', examples('dlc jobs', 'dlc jobs 7', 'dlc jobs watch 7'))
-    .action(async (id: string | undefined, { limit, cursor, json }: PageOptions) => {
-      if (id === undefined) {
-        const page = await client.get<Page<Job>>('/api/jobs', { query: { limit, cursor } });
-        return printPage(page, JOB_COLUMNS, { json, none: 'No jobs' });
-      }
+    .action(async (id: string | undefined, options: PageOptions) => {
+      if (id === undefined) return list(options);
       const job = await client.get<Job>(`/api/jobs/${id}`);
-      if (json) printJson(job);
+      if (options.json) printJson(job);
       else print(jobDetails(job));
     });
+  withPaging(jobs.command('list').description('list jobs, newest first')).action(list);
 
   const addVerb = (
     verb: string,

@@ -4,11 +4,11 @@ import { changeInBulk, withChangeOptions, type ChangeOptions } from './bulk-chan
 import type { Client } from './client';
 import { examples } from './examples';
 import { CliError, EXIT } from './exit';
-import { filterOf, withFilter } from './filter';
+import { filterOf, narrows, withFilter } from './filter';
 import { readText } from './input-file';
 import { replayEdited } from './replay-edited';
 
-const NOT_WITH_A_BODY = ['patch', 'rate', 'trial', 'all'];
+const NOT_WITH_A_BODY = ['patch', 'rate', 'trial', 'all', 'status'];
 
 interface Options extends ChangeOptions {
   patch?: string;
@@ -56,9 +56,11 @@ export function addReplay(program: Command, client: Client): void {
         return changeInBulk(client, { action: 'replay', ...order }, ids, options);
       }
       const [id] = ids;
-      if (id === undefined || ids.length > 1)
-        throw new CliError('A new body is for exactly one id. For more, use --patch', EXIT.usage);
-      filterOf(ids, options);
+      if (id === undefined || ids.length > 1 || narrows(filterOf([], options)))
+        throw new CliError(
+          'A new body is for one id and no filter. For more, use --patch',
+          EXIT.usage,
+        );
       await replayEdited(client, id, { body, destination, newId }, options);
     });
 }

@@ -1,11 +1,10 @@
-import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import type { SendResult } from '../queues/api';
 import { addHeader } from './arguments';
 import { exchangePath, queuePath, type Client } from './client';
 import { examples } from './examples';
 import { CliError, EXIT } from './exit';
-import { readBytes } from './input-file';
+import { readBytes, STANDARD_INPUT } from './input-file';
 import { oneLine, print, printJson } from './terminal';
 
 interface Options {
@@ -69,7 +68,7 @@ export function addSend(program: Command, client: Client): void {
 }
 
 function readBody(file: string | undefined): Promise<Buffer> {
-  if (file !== undefined) return readBytes(file);
-  if (process.stdin.isTTY) throw new CliError('Give a body, or --file, or pipe one in', EXIT.usage);
-  return buffer(process.stdin);
+  if (file === undefined && process.stdin.isTTY)
+    throw new CliError('Give a body, or --file, or pipe one in', EXIT.usage);
+  return readBytes(file ?? STANDARD_INPUT);
 }

@@ -22,7 +22,7 @@ export function addSettling(program: Command, client: Client): void {
       .addHelpText('after', examples(`dlc ${verb} ledger "$lock"`))
       .action(async (queue: string, locks: string[], { json, ...rest }: Options) => {
         const answer = await client.post<Settled>(`${queuePath(queue)}/${verb}`, {
-          locks,
+          locks: locks.map((lock) => lock.trim()),
           ...rest,
         });
         if (json) printJson(answer);

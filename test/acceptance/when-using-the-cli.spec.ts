@@ -95,6 +95,36 @@ test('it gives its version, and tells wrong usage from a service that is away', 
     expect({ args, ...(await dlc(args)) }).toMatchObject({ args, code: 2, stdout: '' });
 });
 
+test.each<[string[], string]>([
+  [['send', ORDERS], 'There is nothing in standard input'],
+  [['replay', '1', '--body-file', '/dev/null'], 'There is nothing in /dev/null'],
+  [['replay', '1', '--body', '{}', '--status', 'resolved'], 'cannot be used with'],
+  [['replay', '1', '--body', '{}', '--queue', ORDERS], 'one id and no filter'],
+  [['queues', 'delete', '', '--yes'], 'Expected a name, not ""'],
+  [['queues', 'create', '..'], 'Expected a name, not ".."'],
+  [['queues', 'delte', ORDERS], 'Unknown command "delte". Expected one of list, show'],
+  [['exchanges', 'news'], 'Unknown command "news"'],
+])('%j is wrong usage: %s', async (args, message) => {
+  expect(await dlc(args)).toEqual({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringContaining(message),
+  });
+});
+
+test('it names the setting, id or file that is wrong', async () => {
+  const cases: [string[], NodeJS.ProcessEnv, string][] = [
+    [['list'], { DLC_TOKEN: 'stale' }, 'Check DLC_TOKEN'],
+    [['list'], { DLC_URL: `${service.url}/api` }, 'answered 404. Is DLC_URL right?'],
+    [['status'], { DLC_URL: `${service.url}/api/docs` }, 'answered 404. Is DLC_URL right?'],
+    [['list'], { DLC_URL: service.url.replace('http', 'https') }, 'the TLS handshake failed'],
+    [['list', '9001', '9002'], {}, 'Id 9001: There is no such dead letter'],
+    [['export', '-o', 'dlc.yaml/x'], {}, 'Cannot write dlc.yaml/x: ENOTDIR: not a directory\n'],
+  ];
+  for (const [args, env, message] of cases)
+    expect((await dlc(args, '', env)).stderr).toContain(message);
+});
+
 test('a hostile message is shown harmlessly, fits the terminal and keeps its bytes', async () => {
   const messageId = 'hostile\x1b[2J\nforged\u202e';
   const body = `\x1b]0;title\x07\x9b31m ${'漢字'.repeat(60)}`;
@@ -152,6 +182,16 @@ describe('a bulk change', () => {
     expect(await stage.rows(1, name)).toMatchObject([{ price: '9.50' }]);
   });
 
+  test('takes a patch from a pipe, which then cannot answer, and ids that end in CR', async () => {
+    const ids = (await refusedOrders('piped', 2)).map(({ id }) => `${id}\r`);
+    const patch = '[{"op":"add","path":"/a","value":1}]';
+
+    const { code, stderr } = await dlc(['replay', ...ids, '--patch', '-'], patch);
+
+    expect(code).toBe(5);
+    expect(stderr).toMatch(/Replay 2 dead letters to orders, less 2 that the patch[^]*--yes/);
+  });
+
   test('exits with 4 when its job pauses itself, or ends with failures', async () => {
     await refusedOrders('stubborn', 6);
     target.rule = () => 400;
@@ -188,6 +228,7 @@ describe('a bulk change', () => {
     await json('resume', ORDERS);
     expect(await watcher.code).toBe(0);
     expect(await json('jobs', id)).toMatchObject({ state: 'done', succeeded: 3 });
+    expect((await json('jobs', 'list', '--limit', '1')).items).toMatchObject([{ id }]);
   });
 });
 
@@ -230,6 +271,18 @@ describe('an export', () => {
     expect(code).toBe(1);
     expect(stderr).toContain('cut off');
     expect(readdirSync(stage.dir).filter((name) => name.startsWith('cut'))).toEqual([]);
+  });
+
+  test('leaves no file after Ctrl-C', async () => {
+    target.rule = (_, response) => void response.write('{}\n');
+    const files = () => readdirSync(stage.dir).filter((name) => name.startsWith('left'));
+    const run = begin(['export', '-o', 'left.jsonl'], { DLC_URL: new URL(target.url).origin });
+    await eventually(() => expect(files()).toHaveLength(1));
+
+    run.child.kill('SIGINT');
+
+    expect(await run.code).toBe(130);
+    expect(files()).toEqual([]);
   });
 });
 
@@ -303,7 +356,7 @@ describe('with managed queues', () => {
     expect(await json('extend', 'ledger', first.lock, '--ack-timeout', '1h')).toEqual({
       settled: 1,
     });
-    await json('nack', 'ledger', first.lock);
+    await json('nack', 'ledger', `${first.lock}\r`);
     const [other] = await service.receive('ledger');
     expect(await dlc(['ack', 'ledger', first.lock, other.lock])).toMatchObject({
       code: 1,
@@ -327,4 +380,12 @@ test('status says what is down while the service is unhealthy', async () => {
     expect(stdout).toMatch(/^RabbitMQ +up\nPostgreSQL +DOWN: \S/m);
     expect(stdout).toMatch(new RegExp(`^${SALES} +consuming +0 +0 +0 +\\?`, 'm'));
   });
+});
+
+test("TypeORM's CLI makes a new migration with no database", async () => {
+  const args = ['run', 'typeorm', '--', 'migration:create', join(stage.dir, 'add-thing')];
+
+  await promisify(execFile)('npm', args, { cwd: ROOT, env: { ...process.env, DATABASE_URL: '' } });
+
+  expect(readdirSync(stage.dir)).toContainEqual(expect.stringMatching(/^\d+-add-thing\.ts$/));
 });

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Page } from '../../http/page';
 import type { Queue } from '../../queues/api';
 import { queuePath, type Client } from '../client';
+import { addDefaultList } from '../default-list';
 import { examples } from '../examples';
 import { printPage } from '../paging';
 import { addCreateAndUpdate } from './change';
@@ -17,14 +18,10 @@ export function addQueues(program: Command, client: Client): void {
     .description('list, make, change and delete queues')
     .addHelpText('after', examples('dlc queues', 'dlc queues create ledger --fifo'));
 
-  queues
-    .command('list', { isDefault: true })
-    .description('list queues')
-    .option('--json', 'print JSON')
-    .action(async ({ json }: { json?: boolean }) => {
-      const page = await client.get<Page<Queue>>('/api/queues');
-      printPage(page, QUEUE_COLUMNS, { json, none: 'No queues' });
-    });
+  addDefaultList(queues).action(async ({ json }: { json?: boolean }) => {
+    const page = await client.get<Page<Queue>>('/api/queues');
+    printPage(page, QUEUE_COLUMNS, { json, none: 'No queues' });
+  });
 
   queues
     .command('show')
