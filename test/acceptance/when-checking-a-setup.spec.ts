@@ -35,7 +35,7 @@ it('prints the retry schedule, and changes nothing', async () => {
 
 it('names queues that would drop messages, and mappings that do not fit', async () => {
   const channel = await stage.channel();
-  await channel.assertQueue('capped', { maxLength: 10, messageTtl: 60_000 });
+  await channel.assertQueue('capped', { maxLength: 10, messageTtl: 3_600_000 });
   await channel.assertQueue('limited', {
     arguments: { 'x-queue-type': 'quorum', 'x-delivery-limit': 3 },
   });
@@ -59,6 +59,16 @@ it('names queues that would drop messages, and mappings that do not fit', async 
     expect(stdout).toContain(text);
   }
   expect(await stage.ready('capped')).toBe(1);
+});
+
+it("goes on past a queue that is another connection's alone", async () => {
+  await (await stage.channel()).assertQueue('taken', { exclusive: true });
+
+  const { code, stdout } = await check({ sales: false, queues: { taken: http, free: http } });
+
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/exclusive to another connection[^]*\nfree\n[^]*will be declared/);
+  expect(stdout).toContain('Errors: 1.');
 });
 
 it('names each missing right', async () => {
