@@ -7,7 +7,7 @@ interface Column {
 }
 
 /** Creates `sales`, or takes over the one that is there, with its rows. */
-export class CreateSales1798761600100 implements MigrationInterface {
+export class CreateSales1798675200100 implements MigrationInterface {
   async up(runner: QueryRunner): Promise<void> {
     const columns = (await runner.query(`
       SELECT attname AS name, format_type(atttypid, atttypmod) AS type,

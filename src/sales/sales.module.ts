@@ -1,6 +1,6 @@
 import { Module } from '@nestjs/common';
 import type { Tables } from '../database/data-source';
-import { CreateSales1798761600100 } from './create-sales.migration';
+import { CreateSales1798675200100 } from './create-sales.migration';
 import { SaleEntity } from './sale.entity';
 import { SalesRpcController } from './sales-rpc.controller';
 import { SalesRpcServer } from './sales-rpc.server';
@@ -11,7 +11,7 @@ import { SalesSubscriber } from './sales.subscriber';
 
 export const SALES_TABLES: Tables = {
   entities: [SaleEntity],
-  migrations: [CreateSales1798761600100],
+  migrations: [CreateSales1798675200100],
 };
 
 @Module({

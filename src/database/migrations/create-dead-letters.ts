@@ -1,6 +1,6 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 
-export class CreateDeadLetters1798761600002 implements MigrationInterface {
+export class CreateDeadLetters1798675200002 implements MigrationInterface {
   async up(runner: QueryRunner): Promise<void> {
     // What changes is kept apart from what is large, so that a change of status stays cheap.
     await runner.query(`

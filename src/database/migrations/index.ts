@@ -1,13 +1,13 @@
-import { CreateDeadLetters1798761600002 } from './create-dead-letters';
-import { CreateJobs1798761600004 } from './create-jobs';
-import { CreateParked1798761600005 } from './create-parked';
-import { CreateQueues1798761600003 } from './create-queues';
-import { CreateReceipts1798761600001 } from './create-receipts';
+import { CreateDeadLetters1798675200002 } from './create-dead-letters';
+import { CreateJobs1798675200004 } from './create-jobs';
+import { CreateParked1798675200005 } from './create-parked';
+import { CreateQueues1798675200003 } from './create-queues';
+import { CreateReceipts1798675200001 } from './create-receipts';
 
 export const migrations = [
-  CreateReceipts1798761600001,
-  CreateDeadLetters1798761600002,
-  CreateQueues1798761600003,
-  CreateJobs1798761600004,
-  CreateParked1798761600005,
+  CreateReceipts1798675200001,
+  CreateDeadLetters1798675200002,
+  CreateQueues1798675200003,
+  CreateJobs1798675200004,
+  CreateParked1798675200005,
 ];
