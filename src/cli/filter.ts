@@ -38,7 +38,7 @@ export function withFilter(command: Command, usual: Status = 'open'): Command {
     .option('--correlation-id <id>', 'exactly this correlation id', once)
     .option('--since <time>', 'failed at or after: 15m, 2030-01-02, 2030-01-02T03:04Z', once)
     .option('--until <time>', 'failed at or before; a date counts whole', once)
-    .option('--job <id>', 'discarded by this job', parseId)
+    .option('--job <id>', 'those that this job discarded, or failed to replay', parseId)
     .optionsGroup('Options:');
 }
 

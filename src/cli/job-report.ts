@@ -67,7 +67,7 @@ export function jobDetails(job: Job): string {
 export function nextStepsOf({ id, action, state, failed, notSent, succeeded }: Job): string {
   return fields([
     ['See why they failed:', failed > notSent && 'dlc causes'],
-    ['See what was not sent:', notSent > 0 && 'dlc list'],
+    ['See which failed:', failed > 0 && `dlc list --job ${id}`],
     ['Follow it:', state === 'running' && `dlc jobs watch ${id}`],
     ['Pause it:', state === 'running' && `dlc jobs pause ${id}`],
     ['Go on:', state === 'paused' && `dlc jobs resume ${id}`],

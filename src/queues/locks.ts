@@ -64,6 +64,7 @@ function settledOrStale(locks: string[], settled: Claim[]): Settled {
   const done = new Set(settled.map(lockText));
   const stale = locks.filter((lock) => !done.has(lock));
   if (stale.length === 0) return { settled: done.size };
-  const message = `${stale.length} of ${locks.length} locks are stale: timed out, settled already, or not of this queue. The others are settled`;
+  const others = done.size > 0 ? '. The others are settled' : '';
+  const message = `${stale.length} of ${locks.length} locks are stale: timed out, settled already, or not of this queue${others}`;
   throw new ConflictException({ message, more: { stale, settled: done.size } });
 }

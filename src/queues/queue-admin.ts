@@ -77,7 +77,20 @@ export class QueueAdmin {
     const change = { who, action: 'queue.delete', subject: name, details: { force } };
     await this.changes.make(
       change,
-      ({ queues }) => queues.delete(name),
+      ({ queues, exchanges }) => {
+        const users = [
+          ...[...queues]
+            .filter(([, other]) => other.deadLetterQueue === name)
+            .map(([user]) => `the deadLetterQueue of "${user}"`),
+          ...[...exchanges]
+            .filter(([, { queues }]) => queues.includes(name))
+            .map(([user]) => `bound to the exchange "${user}"`),
+        ];
+        if (users.length > 0)
+          throw new UnprocessableEntityException(
+            `"${name}" is ${users.join(' and ')}. Change that first`,
+          );
+      },
       async (sql) => {
         await this.countOrRefuse(sql, queue, force);
         // The broker does not count what its other consumers have in hand.
