@@ -127,10 +127,15 @@ it('holds messages whose key is missing, and delivers them once it is back', asy
   expect(await service.receive('vault')).toMatchObject([{ id: 'waiting', body, deliveries: 1 }]);
 });
 
-it('seals stored bodies again with the new key, so that the old one can go', async () => {
+it('seals stored bodies and errors again with the new key, so that the old one can go', async () => {
   await eventually(() => expect(service.output).toContain('needs an older encryption key'));
   await restartWith(NEW_KEY);
   expect(
     await service.get(`/api/dead-letters/${(await service.deadLetterOf('expired')).id}/body`),
   ).toBe(body);
+  const { history } = await service.deadLetterOf('card', 'resolved');
+  expect([history[0].error, history.at(-1).error]).toEqual([
+    `HTTP 500: ${body}`,
+    `HTTP 500: edited ${SECRET}`,
+  ]);
 });

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { request } from 'undici';
 import { eventually } from '../support/eventually';
 import type { Service } from '../support/service';
@@ -69,6 +70,22 @@ describe('a standard queue', () => {
     expect((await service.receive('large'))[0].body === body).toBe(true);
   });
 
+  it('takes more large requests at once than it reads at a time, with or without a length', async () => {
+    await service.put('queues/crowded');
+    const json = JSON.stringify({ messages: [{ body: 'x'.repeat(2e6) }] });
+    const answers = await Promise.all(
+      range(8).map((index) =>
+        request(`${service.url}/api/queues/crowded/messages`, {
+          method: 'POST',
+          reset: true,
+          body: index % 2 ? json : Readable.from([json]),
+        }),
+      ),
+    );
+    expect(answers.map(({ statusCode }) => statusCode)).toEqual(range(8).map(() => 200));
+    await stage.readyBecomes('crowded', 8);
+  });
+
   it('spends no delivery on large messages that did not fit one answer', async () => {
     await service.put('queues/uneven', { maxDeliveries: 1 });
     for (const size of [1, 9e6, 9e6, 9e6])
@@ -110,7 +127,7 @@ describe('a standard queue', () => {
     ).toMatchObject({ status: 409, body: { stale: [first[0].lock, 'x'] } });
     expect(await service.settle('nack', 'stubborn', second)).toBe(200);
 
-    const third = await service.receive('stubborn', { wait: 0 });
+    const third = await service.receive('stubborn');
     expect([first, second, third].flat().map(({ deliveries }) => deliveries)).toEqual([1, 2, 3]);
     const { id, attempts } = await service.deadLetterOf('stubborn');
     expect(attempts).toBe(3);
@@ -254,7 +271,7 @@ describe('a change', () => {
     ['PUT', 'queues/b.dead-letters', {}, 400, /kept for the service/],
     ['PUT', 'exchanges/x', { queues: ['ordered'] }, 422, /FIFO/],
     ['POST', 'exchanges/empty/messages', { messages: [{ body: '' }] }, 409, /no queues/],
-    ['DELETE', 'queues/b', undefined, 422, /queues\.a\.deadLetterQueue/],
+    ['DELETE', 'queues/b', undefined, 422, /is the deadLetterQueue of "a"/],
   ])('by %s %s with %j is refused', async (method, path, body, status, detail) => {
     expect(await service.call(method, `/api/${path}`, { body })).toMatchObject({
       status,
@@ -292,6 +309,17 @@ describe('a change', () => {
     for (const queue of ['doomed', 'doomed.dead-letters'])
       await expect(stage.ready(queue)).rejects.toThrow('NOT_FOUND');
   });
+});
+
+it('warns of delayed messages whose queue has left the config, and keeps them', async () => {
+  const before = await stage.start({ ...config, queues: { ...config.queues, retired: {} } });
+  await before.send('retired', { body: 'kept', delay: '1h' });
+  await before.stop();
+
+  const after = await stage.start(config);
+  await eventually(() => expect(after.output).toContain('not configured: retired.'));
+  await after.stop();
+  expect(await stage.sql("SELECT FROM dlc.parked WHERE queue = 'retired'")).toHaveLength(1);
 });
 
 it('keeps queues, locks and delays when every instance is killed, and names a setting that cannot change', async () => {

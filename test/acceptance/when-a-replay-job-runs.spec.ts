@@ -79,7 +79,7 @@ it('keeps those open whose destination is gone or full, and finishes the others'
   }
   await service.deadLetters(15, 'cause=rejected');
 
-  await service.jobBecomes(await service.job({ filter: { cause: 'rejected' } }), {
+  const job = await service.jobBecomes(await service.job({ filter: { cause: 'rejected' } }), {
     state: 'done',
     total: 15,
     sent: 7,
@@ -88,8 +88,9 @@ it('keeps those open whose destination is gone or full, and finishes the others'
   });
   expect((await service.deadLetters(5, 'queue=gone'))[0].note).toMatch(/"gone" does not exist/);
   expect((await service.deadLetters(3, 'queue=full'))[0].note).toMatch(/full/);
+  await service.deadLetters(8, `job=${job.id}`);
   await service.deadLetters(5, 'queue=fine&status=replayed');
-  expect(await stage.ready('fine')).toBe(5);
+  await stage.readyBecomes('fine', 5);
 });
 
 it('sends a trial of the oldest 10, and pauses itself if those fail again', async () => {
@@ -104,6 +105,11 @@ it('sends a trial of the oldest 10, and pauses itself if those fail again', asyn
     note: 'Paused itself: 10 of the trial of 10 failed again',
   });
   expect(target.requests.map(({ key }) => key).sort()).toEqual(ids.slice(0, 10).sort());
+  await service.deadLetters(10, `job=${job.id}`);
+  expect(await service.get('/api/jobs?finished=false')).toMatchObject({
+    total: 1,
+    items: [{ id: job.id }],
+  });
   target.rule = () => 200;
   await service.post(`/api/jobs/${job.id}/resume`);
   await service.jobBecomes(job, { state: 'done', sent: 100, succeeded: 90, failed: 10 });
@@ -152,6 +158,28 @@ it('does not bury live traffic', async () => {
   for (const response of stalled) response.end();
   await service.jobBecomes(job, { state: 'done' });
   expect(target.requests.findIndex(({ key }) => key === 'live-0')).toBeLessThan(65);
+});
+
+it('selects each once and in order, from more than one step can take', async () => {
+  await stage.sql(
+    `INSERT INTO dlc.dead_letters (key, queue, status, cause, error, attempts, failed_at, last_failed_at)
+     SELECT gen_random_uuid(), 'many', 'resolved', 'invalid-many', '', 1, now() - n % 7 * interval '1 s', now()
+     FROM generate_series(1, 51500) n`,
+  );
+  const job = await service.job({
+    action: 'discard',
+    filter: { queue: 'many', status: 'resolved' },
+    reason: 'old',
+    ratePerSecond: 0.01,
+  });
+  await service.post(`/api/jobs/${job.id}/pause`);
+
+  const [{ chosen, expected }] = await stage.sql(
+    `SELECT ARRAY(SELECT unnest(ids) FROM (SELECT ids FROM dlc.job_chunks WHERE job_id = $1 ORDER BY number) chunks)::text AS chosen,
+            ARRAY(SELECT id FROM dlc.dead_letters WHERE queue = 'many' ORDER BY failed_at, id)::text AS expected`,
+    [job.id],
+  );
+  expect([job.total, chosen === expected]).toEqual([51500, true]);
 });
 
 it('keeps its rate and its totals when paused, killed, taken over and cancelled', async () => {

@@ -1,4 +1,6 @@
 import { eventually } from '../support/eventually';
+import { once } from 'node:events';
+import { request } from 'node:http';
 import type { Service } from '../support/service';
 import { sale, Stage } from '../support/stage';
 
@@ -66,6 +68,17 @@ describe('with tokens', () => {
       });
       expect([who, answer.status]).toEqual([who, status]);
     }
+  });
+
+  it('a stranger is refused before sending a body', async () => {
+    const upload = request(`${service.url}/api/queues/any/messages`, {
+      method: 'POST',
+      headers: { 'content-length': 30_000_000 },
+    });
+    upload.flushHeaders();
+    const [{ statusCode, headers }] = await once(upload, 'response');
+    upload.destroy();
+    expect([statusCode, headers['www-authenticate']]).toEqual([401, 'Bearer']);
   });
 
   it('no token or password is in the output', () => {

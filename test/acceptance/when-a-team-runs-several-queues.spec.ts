@@ -102,7 +102,8 @@ it('pauses a queue on every instance, and still when one starts with the databas
   const config = { sales: false, queues: { a: target.queue(), b: target.queue() } };
   const [one, other] = await Promise.all([stage.start(config), stage.start(config)]);
   expect((await one.post('/api/queues/a/pause')).status).toBe(200);
-  for (const service of [one, other]) await service.depthsBecome({ state: 'paused' }, 'a');
+  for (const service of [one, other])
+    await service.depthsBecome({ state: 'paused', since: expect.any(String) }, 'a');
   await other.healthBecomes(200);
   // The pause is marked in the broker in the background.
   await eventually(async () => (await stage.channel()).checkExchange('a.paused'));

@@ -216,6 +216,12 @@ it('removes closed dead letters after the retention period, and never an open on
   await service.deadLetters(0, 'status=resolved');
   await service.deadLetters(1, 'status=discarded');
   await service.deadLetters(open - 1);
+  expect(
+    await stage.sql(
+      `SELECT id FROM dlc.originals UNION SELECT dead_letter_id FROM dlc.replays
+       EXCEPT SELECT id FROM dlc.dead_letters`,
+    ),
+  ).toEqual([]);
   expect((await service.get('/api/audit')).items[0]).toMatchObject({
     who: 'system',
     action: 'retention.remove',

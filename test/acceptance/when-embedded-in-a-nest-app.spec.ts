@@ -18,7 +18,7 @@ const says = (line: string) => eventually(() => expect(host.output).toContain(li
 beforeAll(async () => {
   stage = await Stage.create();
   host = await launch().listening();
-  for (const queue of ['orders', 'lines']) await stage.consumersBecome(queue, 1);
+  for (const queue of ['orders', 'lines', 'stubborn']) await stage.consumersBecome(queue, 1);
 });
 afterAll(() => stage.close());
 
@@ -72,6 +72,22 @@ it("guards its own routes, and leaves the app's alone", async () => {
     await host.post('/echo', { a: 1 }, { ...anonymous, origin: 'https://shop.example' }),
   ).toMatchObject({ status: 201, body: { a: 1 } });
   expect(await host.post('/echo', {}, { 'x-banned': '1' })).toMatchObject({ status: 418 });
+});
+
+it('lets no late return of a handler ack the delivery that took its place', async () => {
+  await host.stop();
+  const proxy = await stage.proxy(stage.amqpUrl);
+  host = await stage.launch({}, { DLC_TOKEN: 'token', AMQP_URL: proxy.url }, [HOST]).listening();
+  await stage.publish('{}', { messageId: 'once' }, 'stubborn');
+  await says('call 1 began');
+  proxy.cut();
+  await says('call 2 began');
+
+  writeFileSync(join(stage.dir, 'finish-1'), '');
+  await says('call 1 ended');
+  await host.stop('SIGKILL');
+  expect((await stage.take('stubborn')).properties.messageId).toBe('once');
+  host = await launch().listening();
 });
 
 it('dead-letters a message that kills the process, and none of its neighbours', async () => {

@@ -138,6 +138,7 @@ describe('with a target', () => {
       ]);
       expect(target.delivered).toEqual(['y-1', 'y-2']);
     });
+    await service.depthsBecome({ waitingGroups: 1, groupsWaitSince: expect.any(String) }, 'strict');
 
     await service.post(`/api/dead-letters/${id}/replay`);
     await eventually(async () =>

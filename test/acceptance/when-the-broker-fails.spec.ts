@@ -105,6 +105,28 @@ it('lets no old answer settle a new delivery when the connection is cut', async 
   await stage.readyBecomes(SALES, ids.length);
 });
 
+it('deletes no queue that only looks empty because its leader is slow', async () => {
+  const service = await stage.start({ sales: false });
+  await service.put('queues/slow');
+  await service.send('slow', 'a', 'b', 'c');
+  const leader = (verb: string) => rabbit.ctl('eval', `sys:${verb}('${stage.name}_slow').`);
+
+  await leader('suspend');
+  expect(await stage.ready('slow')).toBe(0);
+  const deleting = service.call('DELETE', '/api/queues/slow');
+  await eventually(async () => {
+    const calls = await rabbit.ctl(
+      'eval',
+      `process_info(whereis('${stage.name}_slow'), messages).`,
+    );
+    expect(calls).toMatch(/checkout|delete/);
+  });
+  await leader('resume');
+
+  expect((await deleting).status).toBeGreaterThanOrEqual(409);
+  expect((await service.receiveAll('slow', 3)).map(({ id }) => id).sort()).toEqual(['a', 'b', 'c']);
+});
+
 it('keeps a waiting retry and a pause across restarts of service and broker, and starts with the broker down', async () => {
   const target = await stage.dataService();
   const config = {

@@ -11,14 +11,19 @@ afterEach(() => stage.close());
 
 it('stores exactly 1,000 sales across a SIGTERM and a SIGKILL', async () => {
   let service = await stage.start();
-  // Slows the inserts, so that each signal finds some in flight.
+  // Each insert waits for the gate, so that each signal finds some in flight.
   await stage.sql(`
-    CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.001); RETURN NEW; END $$;
-    CREATE TRIGGER dawdle BEFORE INSERT ON sales FOR EACH ROW EXECUTE FUNCTION dawdle()`);
+    CREATE TABLE gate AS SELECT;
+    CREATE FUNCTION pass_gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM FROM gate FOR SHARE; RETURN NULL; END $$;
+    CREATE TRIGGER pass_gate BEFORE INSERT ON sales EXECUTE FUNCTION pass_gate()`);
 
   for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
-    await stage.publishSales(500, signal);
-    expect(await service.stop(signal)).toBe(signal === 'SIGTERM' ? 0 : null);
+    await stage.interrupt(
+      'SELECT FROM gate',
+      () => stage.publishSales(500, signal),
+      () => Promise.resolve(service.process.kill(signal)),
+    );
+    expect(await service.exited).toBe(signal === 'SIGTERM' ? 0 : null);
     service = await stage.start();
   }
 

@@ -13,7 +13,7 @@ export default async function startSharedServers() {
   process.env.TEST_SERVERS = JSON.stringify({ rabbit, postgres });
   Object.assign(globalThis, {
     async stopSharedServers() {
-      await Promise.all([rabbit.kill(), postgres.kill()]);
+      await Promise.all([rabbit.kill(), postgres.stop()]);
       await rm(dir, { recursive: true, force: true });
     },
   });

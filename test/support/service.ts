@@ -208,7 +208,8 @@ export function runDlc(
       process.execPath,
       [MAIN, ...args],
       { cwd: options.cwd, env: { PATH: process.env.PATH, ...options.env }, maxBuffer: 2 ** 27 },
-      (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }),
+      (error, stdout, stderr) =>
+        resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
     );
     child.stdin!.end(options.input);
   });

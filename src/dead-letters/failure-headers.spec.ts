@@ -1,0 +1,23 @@
+import { readFailureHeaders } from './failure-headers';
+
+it.each<[string, object, string, object]>([
+  ["MassTransit's queue name", { 'MT-Reason': 'fault' }, 'orders_error', { queue: 'orders' }],
+  [
+    'the first death',
+    { 'x-first-death-queue': 'orders', 'x-first-death-reason': 'maxlen' },
+    'dead',
+    { queue: 'orders', reason: 'overflow' },
+  ],
+  [
+    'the last death, before the first',
+    {
+      'x-first-death-queue': 'intake',
+      'x-last-death-queue': 'orders',
+      'x-last-death-reason': 'delivery_limit',
+    },
+    'dead',
+    { queue: 'orders', reason: 'exhausted' },
+  ],
+])('finds the origin in %s', (_, headers, deadLetterQueue, expected) => {
+  expect(readFailureHeaders({ ...headers }, deadLetterQueue)).toMatchObject(expected);
+});
