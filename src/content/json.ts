@@ -15,19 +15,15 @@ export interface JsonObject {
 /** A key that comes twice with different values is refused, since either could be the one meant. */
 export function parseJson(text: string): Json {
   const outline = outlineOf(text);
-  const { value, members } = parseWithNumbers(
-    text,
-    outline,
-    (digits) => new LosslessNumber(digits),
-  );
-  if (members < outline.members) explaining(text, () => refuseDuplicateKeys(text));
+  const value = parseWithNumbers(text, outline, losslessNumberOf);
+  if (countMembers(value) < outline.members) explaining(text, refuseDuplicateKeys);
   return value as Json;
 }
 
 /** With the same limits and errors, where numbers may be JavaScript's own. */
 export function parseNativeJson(text: string, maxValues?: number): unknown {
   outlineOf(text, maxValues);
-  return explaining(text, (): unknown => JSON.parse(text));
+  return explaining(text, JSON.parse);
 }
 
 /** As `JSON.parse`, except that a whole number too large for a float is a bigint and not rounded. */
@@ -36,7 +32,7 @@ export function parseJsonWithBigInts(text: string): unknown {
     /^-?\d{16,1000}$/.test(digits) && !Number.isSafeInteger(Number(digits))
       ? BigInt(digits)
       : Number(digits);
-  return parseWithNumbers(text, outlineOf(text), numberOf).value;
+  return parseWithNumbers(text, outlineOf(text), numberOf);
 }
 
 /**
@@ -47,8 +43,9 @@ function parseWithNumbers(
   text: string,
   { numberBounds }: Outline,
   numberOf: (digits: string) => unknown,
-): { value: unknown; members: number } {
-  const numbers: string[] = [];
+): unknown {
+  if (numberBounds.length === 0) return explaining(text, JSON.parse);
+  const numbers: unknown[] = [];
   let indexed = '';
   let copied = 0;
   for (let pair = 0; pair < numberBounds.length; pair += 2) {
@@ -56,29 +53,39 @@ function parseWithNumbers(
     // A malformed one stays, for the parser to refuse.
     indexed +=
       text.slice(copied, numberBounds[pair]) +
-      (isNumber(digits) ? String(numbers.push(digits) - 1) : digits);
+      (isNumber(digits) ? String(numbers.push(numberOf(digits)) - 1) : digits);
     copied = numberBounds[pair + 1] ?? copied;
   }
 
-  let members = 0;
-  const restore = (value: unknown): unknown => {
-    if (typeof value === 'number') return numberOf(numbers[value] ?? '');
-    if (typeof value !== 'object' || value === null) return value;
-    if (Array.isArray(value)) return value.map(restore);
-    const object = value as Record<string, unknown>;
-    for (const key in object) {
-      members++;
-      if (typeof object[key] !== 'string') object[key] = restore(object[key]);
-    }
-    return object;
-  };
   try {
-    return { value: restore(JSON.parse(indexed + text.slice(copied))), members };
+    return restoreNumbers(JSON.parse(indexed + text.slice(copied)), numbers);
   } catch (error) {
     // The error should give a position in the text as it was sent.
-    parseNativeJson(text);
+    explaining(text, JSON.parse);
     throw error;
   }
+}
+
+function restoreNumbers(value: unknown, numbers: unknown[]): unknown {
+  if (typeof value === 'number') return numbers[value];
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map((item) => restoreNumbers(item, numbers));
+  const object = value as Record<string, unknown>;
+  for (const key in object)
+    if (typeof object[key] !== 'string') object[key] = restoreNumbers(object[key], numbers);
+  return object;
+}
+
+function losslessNumberOf(digits: string): LosslessNumber {
+  return new LosslessNumber(digits);
+}
+
+function countMembers(value: unknown): number {
+  if (typeof value !== 'object' || value === null || isJsonNumber(value)) return 0;
+  let count = 0;
+  if (Array.isArray(value)) for (const item of value) count += countMembers(item);
+  else for (const key in value) count += 1 + countMembers((value as JsonObject)[key]);
+  return count;
 }
 
 const MAX_LENGTH_WITH_DUPLICATES = 1024 * 1024;
@@ -88,9 +95,9 @@ function refuseDuplicateKeys(text: string): void {
   parse(text);
 }
 
-function explaining<Value>(text: string, work: () => Value): Value {
+function explaining(text: string, read: (text: string) => unknown): unknown {
   try {
-    return work();
+    return read(text);
   } catch (error) {
     if (text.trim() === '') throw new ContentError('malformed', 'The body is empty');
     // Without the excerpt that the engine adds, which would make each body a cause of its own.

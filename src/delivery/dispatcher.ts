@@ -40,11 +40,13 @@ export class Dispatcher {
   wake(): void {
     if (this.woken) return;
     this.woken = true;
-    setImmediate(() => {
-      this.woken = false;
-      this.dispatch();
-    });
+    setImmediate(this.onWoken);
   }
+
+  private readonly onWoken = (): void => {
+    this.woken = false;
+    this.dispatch();
+  };
 
   private dispatch(): void {
     clearTimeout(this.timer);

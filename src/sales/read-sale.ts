@@ -22,6 +22,12 @@ export interface Sale {
   price: string;
 }
 
+const SPELLINGS = {
+  sale: spellingsOf('sale'),
+  itemName: spellingsOf('itemName'),
+  price: spellingsOf('price'),
+};
+
 /** Envelopes that we recognise by their keys, so that the error can name them. */
 const ENVELOPES: [name: string, ...keys: string[]][] = [
   ['a MassTransit', 'messageType', 'message'],
@@ -58,11 +64,10 @@ function objectOf(json: Json, name: string): JsonObject {
   throw new BadMessageError(`${name} must be a JSON object, and is ${describeJson(json)}`);
 }
 
-/** Finds `itemName` under `ItemName`, `item_name` or `item-name` too. */
-function field(object: JsonObject, name: string): Json | undefined {
+function field(object: JsonObject, name: keyof typeof SPELLINGS): Json | undefined {
   let found: string | undefined;
-  for (const key of Object.keys(object)) {
-    if (key !== name && (key.length < name.length || fold(key) !== fold(name))) continue;
+  for (const key in object) {
+    if (key !== name && !SPELLINGS[name].test(key)) continue;
     if (found !== undefined && JSON.stringify(object[found]) !== JSON.stringify(object[key])) {
       throw new BadMessageError(
         `${name} is ambiguous: ${quote(found)} and ${quote(key)} hold different values`,
@@ -73,8 +78,9 @@ function field(object: JsonObject, name: string): Json | undefined {
   return found === undefined ? undefined : object[found];
 }
 
-function fold(key: string): string {
-  return key.toLowerCase().replace(/[\s_-]/g, '');
+/** Matches `itemName` as `ItemName`, `item_name` or `item-name` too. */
+function spellingsOf(name: string): RegExp {
+  return new RegExp(`^${['', ...name.split(''), ''].join('[\\s_-]*')}$`, 'i');
 }
 
 function itemNameOf(value: Json | undefined): string {
@@ -109,9 +115,9 @@ function whyNoSale(message: JsonObject): string {
   const holdsSale = (value: Json): boolean =>
     typeof value === 'string'
       ? /"sale"\s*:/i.test(value)
-      : isJsonObject(value) && Object.keys(value).some((key) => fold(key) === 'sale');
+      : isJsonObject(value) && Object.keys(value).some((key) => SPELLINGS.sale.test(key));
   if (Object.values(message).some(holdsSale)) return insideEnvelope("another framework's");
-  return Object.keys(message).some((key) => fold(key) === 'itemname')
+  return Object.keys(message).some((key) => SPELLINGS.itemName.test(key))
     ? 'sale is missing: itemName and price belong inside {"sale":{…}}'
     : 'sale is missing';
 }
