@@ -67,8 +67,8 @@ export type LanePlan = Taker &
     | { role: 'collect'; name: string; declaration?: QueueDeclaration }
   );
 
-/** Two batches are written while two more arrive. */
-export const DATABASE_LIMITS: Limits = { batchSize: 500, concurrency: 2, prefetch: 2000 };
+/** Two batches are written while a third arrives. */
+export const DATABASE_LIMITS: Limits = { batchSize: 1000, concurrency: 2, prefetch: 3000 };
 
 export function oneAtATime(concurrency: number): Limits {
   return { batchSize: 1, concurrency, prefetch: Math.min(Math.max(8 * concurrency, 64), 2000) };

@@ -3,6 +3,8 @@ import type { TargetFailure } from './failure';
 import { Hold, type Outage, type TryKind } from './hold';
 
 const MAX_BATCH_BYTES = 8 * 1024 * 1024;
+/** A batch that is not full waits this long for the one before it. Many small ones cost more than they overlap. */
+const OVERLAP_AFTER = 50;
 
 export interface Schedulable {
   readonly id: string;
@@ -33,6 +35,7 @@ export class Scheduler<Item extends Schedulable> {
   private readonly evidence = new Evidence();
   private running = 0;
   private runningReleased = 0;
+  private lastStartAt = 0;
   private tick = 0;
   private outageBeganAt = 0;
 
@@ -78,6 +81,7 @@ export class Scheduler<Item extends Schedulable> {
       return this.turn('released', this.takeBatch(this.released));
     }
     this.hold.started(now);
+    this.lastStartAt = now;
     return this.outage
       ? this.turn('probe', this.takeProbe())
       : this.turn('normal', this.takeBatch(this.fresh));
@@ -150,7 +154,9 @@ export class Scheduler<Item extends Schedulable> {
 
   private get othersOpenAt(): number {
     const candidates = this.fresh.length + this.held.length;
-    return candidates > 0 && this.running < this.limits.concurrency ? this.hold.opensAt : Infinity;
+    if (candidates === 0 || this.running >= this.limits.concurrency) return Infinity;
+    const isWorthWaiting = this.running > 0 && candidates < this.limits.batchSize;
+    return Math.max(this.hold.opensAt, isWorthWaiting ? this.lastStartAt + OVERLAP_AFTER : 0);
   }
 
   private takeProbe(): Item[] {
