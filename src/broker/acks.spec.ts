@@ -22,7 +22,7 @@ it('settles exactly what it was told to, once each, in any order', async () => {
           );
           for (const tag of covered) frames.set(tag, verb);
         };
-      const acks = new Acks({ ack: record('ack'), nack: record('requeue') });
+      const acks = new Acks({ ack: record('ack'), nack: record('requeue') }, 10);
       for (const tag of tags) acks.track(raw(tag));
 
       const expected = new Map<number, string>();

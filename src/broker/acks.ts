@@ -1,8 +1,5 @@
 import type { Channel, Message as Raw } from 'amqplib';
 
-/** How long an ack may wait for earlier messages, in the hope of sharing a frame with them. */
-const STRAGGLER_WAIT = 10;
-
 /** Settles the deliveries of one channel, with one `multiple` ack for each settled prefix. */
 export class Acks {
   /** Delivery tags in ascending order, which is how a Set keeps them here. */
@@ -11,7 +8,11 @@ export class Acks {
   private flushQueued = false;
   private stragglerTimer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly channel: Pick<Channel, 'ack' | 'nack'>) {}
+  constructor(
+    private readonly channel: Pick<Channel, 'ack' | 'nack'>,
+    /** How long acks wait behind a prefix that does not grow, in the hope of sharing its frame. */
+    private readonly stragglerWait: number,
+  ) {}
 
   get count(): number {
     return this.unsettled.size;
@@ -35,15 +36,15 @@ export class Acks {
 
   /** Sends every ack that is due, without waiting for a prefix. */
   flush(): void {
-    clearTimeout(this.stragglerTimer);
-    this.stragglerTimer = undefined;
+    this.stopWaiting();
     for (const raw of this.splitOffPrefix()) this.send(() => this.channel.ack(raw));
   }
 
   private ackPrefix(): void {
     this.flushQueued = false;
     this.due = this.splitOffPrefix();
-    if (this.due.length > 0) this.stragglerTimer ??= setTimeout(() => this.flush(), STRAGGLER_WAIT);
+    if (this.due.length > 0)
+      this.stragglerTimer ??= setTimeout(() => this.flush(), this.stragglerWait);
   }
 
   /** Acks all that stand before the first unsettled delivery, and returns the others. */
@@ -56,8 +57,16 @@ export class Acks {
       if (tag > firstUnsettled) stragglers.push(raw);
       else if (!last || tag > last.fields.deliveryTag) last = raw;
     }
-    if (last) this.send(() => this.channel.ack(last, true));
+    if (last) {
+      this.send(() => this.channel.ack(last, true));
+      this.stopWaiting();
+    }
     return stragglers;
+  }
+
+  private stopWaiting(): void {
+    clearTimeout(this.stragglerTimer);
+    this.stragglerTimer = undefined;
   }
 
   private send(frame: () => void): void {

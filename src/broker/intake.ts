@@ -46,7 +46,8 @@ export class Intake {
     private readonly keepsOrder: boolean,
     private readonly onMessage: (raw: Raw) => void,
   ) {
-    this.acks = new Acks(channel);
+    // A larger prefetch takes longer to run dry: 100 ms for 3,000.
+    this.acks = new Acks(channel, Math.max(maxPrefetch / 30, 10));
     setMaxListeners(0, this.closed);
     channel.on('error', (error: Error) => this.closing.abort(error));
     channel.on('close', () => this.closing.abort(new Error('the connection was lost')));
