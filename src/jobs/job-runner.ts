@@ -18,9 +18,8 @@ import {
   type Chunk,
   type JobRecord,
 } from './job-records';
-import { Slices } from './slices';
+import { MAX_SLICE, Slices } from './slices';
 
-const MAX_SLICE = 500;
 /** A rate limit is met in this many steps a second, and a late step is made up for only so far. */
 const SLICES_PER_SECOND = 10;
 /** When nothing moves, outcomes are waited for this long. Later ones are still counted. */

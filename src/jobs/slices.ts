@@ -1,4 +1,6 @@
-import { Injectable } from '@nestjs/common';
+import { Injectable, type OnModuleDestroy } from '@nestjs/common';
+import { atMost } from '../concurrency/time';
+import { SECOND } from '../config/duration';
 import { isSealed, Keyring } from '../content/keyring';
 import { columnsOf, unnestForLookup } from '../database/columns';
 import { Database, type Sql } from '../database/database';
@@ -11,17 +13,25 @@ import { storableText } from '../policy/failure';
 import { countSlice, takeFromChunk, type Chunk, type JobRecord } from './job-records';
 import { Repair } from './repair';
 
+export const MAX_SLICE = 1000;
+
 /**
  * Does a job's work on the first few of a chunk. Taking them, changing them and counting them is one
  * transaction, so a crash at any point leaves totals that add up.
  */
 @Injectable()
-export class Slices {
+export class Slices implements OnModuleDestroy {
+  private lastSend: Promise<unknown> = Promise.resolve();
+
   constructor(
     private readonly database: Database,
     private readonly replayer: Replayer,
     private readonly keyring: Keyring,
   ) {}
+
+  onModuleDestroy(): Promise<void> {
+    return atMost(SECOND, this.lastSend);
+  }
 
   /** Returns how many it got through. */
   run(job: JobRecord, chunk: Chunk, limit: number): Promise<number> {
@@ -61,8 +71,18 @@ export class Slices {
       return marked;
     });
     if (!marked) return 0;
-    await this.replayer.send(marked);
+    await this.send(marked);
     return covered;
+  }
+
+  /** At full speed, the next slice is loaded and marked while the broker confirms this one. */
+  private send(replays: Replay[]): Promise<unknown> {
+    const sent = this.replayer.send(replays);
+    if (replays.length < MAX_SLICE) return sent;
+    const before = this.lastSend;
+    // Whatever goes wrong, they stay marked and are sent again.
+    this.lastSend = sent.catch(() => undefined);
+    return before;
   }
 
   private changeStatus({ id, order }: JobRecord, chunk: Chunk, ids: string[]): Promise<number> {
