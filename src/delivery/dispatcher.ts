@@ -36,7 +36,7 @@ export class Dispatcher {
     await Promise.all(this.running.values());
   }
 
-  /** A batch is whatever has arrived once the socket has been read. No timer waits for more. */
+  /** A batch is whatever has arrived once the socket has been read. */
   wake(): void {
     if (this.woken) return;
     this.woken = true;

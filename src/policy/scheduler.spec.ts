@@ -98,6 +98,19 @@ it('keeps many requests in flight when one in ten fails', () => {
   expect(atOneTime).toBeGreaterThan(8);
 });
 
+it('starts a second batch once it is full, or the first is slow', () => {
+  const scheduler = new Scheduler({ batchSize: 3, concurrency: 3 });
+  const add = (...ids: string[]) => ids.forEach((id) => scheduler.add({ id, weight: 1 }));
+  add('a');
+  expect(scheduler.next(1000)?.items).toHaveLength(1);
+  add('b', 'c');
+  expect(scheduler.next(1001)).toBeUndefined();
+  add('d', 'e');
+  expect(scheduler.next(1001)?.items).toHaveLength(3);
+  expect(scheduler.next(1002)).toBeUndefined();
+  expect(scheduler.next(scheduler.wakeAt)?.items).toHaveLength(1);
+});
+
 it('convicts just the messages that always fail', () => {
   check((queue) => {
     const seen = simulate({ ...queue, messages: 300, answers: (id) => id >= 3 });

@@ -8,8 +8,12 @@ import { Receiver } from './receiver';
 import { StrayWatch } from './stray-watch';
 import { Sweeper } from './sweeper';
 import { WaitingGroups } from './waiting-groups';
+import { WaitingLine } from './waiting-line';
 
 const SHARED = [QueueAdmin, ExchangeAdmin, Receiver, Locks, WaitingGroups];
 
-@Module({ providers: [...SHARED, Changes, Parker, StrayWatch, Sweeper], exports: SHARED })
+@Module({
+  providers: [...SHARED, Changes, Parker, StrayWatch, Sweeper, WaitingLine],
+  exports: SHARED,
+})
 export class QueuesModule {}

@@ -13,7 +13,6 @@ import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
 import { Catalogue } from '../delivery/catalogue';
 import type { QueuePlan } from '../delivery/queue-plan';
-import { GroupActivity } from '../parked/activity';
 import { claimHeads } from '../parked/groups';
 import { insertParked } from '../parked/insert';
 import { MAX_BYTES_TAKEN, type Parked } from '../parked/rows';
@@ -22,6 +21,7 @@ import { BadMessageError } from '../policy/errors';
 import { countSent, Tallies } from '../stats/tallies';
 import type { Received, ReceiveRequest } from './api';
 import { lockText } from './locks';
+import { WaitingLine } from './waiting-line';
 
 /** A FIFO message that was just sent is still on its way from the broker into its group. */
 const MIN_FIFO_WAIT = 100;
@@ -39,7 +39,7 @@ export class Receiver {
     private readonly broker: Broker,
     private readonly database: Database,
     private readonly catalogue: Catalogue,
-    private readonly activity: GroupActivity,
+    private readonly line: WaitingLine,
     private readonly keyring: Keyring,
     private readonly tallies: Tallies,
   ) {}
@@ -60,7 +60,7 @@ export class Receiver {
       let parked: Parked[] = [];
       if (this.catalogue.records.knownPause(name))
         await pause(Math.min(left, SECOND / 4), cancelled);
-      else if (settings.fifo) parked = await this.fromGroups(name, max, locking, isLast);
+      else if (settings.fifo) parked = await this.fromGroups(name, max, locking, left, cancelled);
       else parked = await this.fromBroker(queue, max, locking, left, cancelled);
 
       const received = await this.open(queue, parked, locking.lock, cancelled);
@@ -74,12 +74,24 @@ export class Receiver {
     queue: string,
     max: number,
     { lock, milliseconds }: Locking,
-    isLast: boolean,
+    wait: number,
+    cancelled: AbortSignal,
   ): Promise<Parked[]> {
-    const change = this.activity.next(queue);
-    const heads = await claimHeads(this.database, queue, max, lock, milliseconds);
-    if (heads.length === 0 && !isLast) await change;
-    return heads;
+    const look = async (): Promise<Parked[]> =>
+      this.catalogue.records.knownPause(queue)
+        ? []
+        : claimHeads(this.database, queue, max, lock, milliseconds);
+    if (wait <= 0) return look();
+    const over = new AbortController();
+    const end = (): void => over.abort();
+    const timer = setTimeout(end, wait);
+    cancelled.addEventListener('abort', end);
+    try {
+      return await this.line.wait(queue, look, over.signal);
+    } finally {
+      clearTimeout(timer);
+      cancelled.removeEventListener('abort', end);
+    }
   }
 
   private async fromBroker(

@@ -55,6 +55,16 @@ describe('read over REST', () => {
     }
   });
 
+  it('serves every long poll in line, and ends a short one behind them', async () => {
+    await service.put('queues/line', { fifo: true });
+    const names = range(30).map((index) => `g${index}-1`);
+    const polls = names.map(() => service.receiveAll('line', 1, { max: 1 }));
+    expect(await service.receive('line', { wait: 300 })).toEqual([]);
+
+    await service.send('line', ...names.map((id) => inGroup(id)));
+    expect(ids((await Promise.all(polls)).flat()).sort()).toEqual(names.sort());
+  });
+
   it('keeps a delayed or expired message in its place, until that is cancelled or discarded', async () => {
     await service.put('queues/placed', { fifo: true });
     await service.send(
