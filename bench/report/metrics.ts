@@ -21,6 +21,10 @@ export const HEADINGS = {
   jobCreation: 'Creating the job (ms)',
   replayRate: 'Resolved/s',
   replayRss: 'Replay RSS (MB)',
+  serviceCpu: 'Service (µs)',
+  postgresCpu: 'PostgreSQL (µs)',
+  brokerCpu: 'RabbitMQ (µs)',
+  callerCpu: 'Caller (µs)',
 };
 
 export type Metric = keyof typeof HEADINGS;

@@ -1,6 +1,7 @@
 import { sale } from '../../test/support/stage';
 import { product } from '../harness/contenders';
 import { scaled } from '../harness/messages';
+import { PROCESSOR_TIMES } from '../harness/processor-time';
 import {
   growthAtMost,
   rateAtLeast,
@@ -97,7 +98,7 @@ export const deadLetters: Suite = {
     ['count', 'rate', 'peakRss'],
     [...LOOKUPS, 'fruitlessSearch'],
     ['exportRate', 'exportRss', 'dryRun', 'examined'],
-    ['jobCreation', 'replayRate', 'replayRss'],
+    ['jobCreation', 'replayRate', 'replayRss', ...PROCESSOR_TIMES],
   ],
   cases: [sales, invalidSales, few, many],
   targets: [

@@ -2,6 +2,7 @@ import { eventually } from '../../test/support/eventually';
 import type { Arena } from '../harness/arena';
 import { peakRss, readyProduct } from '../harness/contenders';
 import { scaled } from '../harness/messages';
+import { PROCESSOR_TIMES, ProcessorTime } from '../harness/processor-time';
 import { growthAtMost, SAME_MEMORY, type Case, type Suite, type Target } from '../harness/suite';
 import { verifyCounts } from '../harness/verify';
 import { pgBossQueue, type PgBossSettings } from '../measures/queues/pg-boss-queue';
@@ -41,13 +42,20 @@ function passingThrough(label: string, open: Open, isOrdered = false): Case {
       await arena.rows('CHECKPOINT');
 
       const count = scaled(isOrdered ? FIFO : STANDARD, scale);
-      const sending = await workload.send(count);
+      const spent = new ProcessorTime(count);
+      const sending = await spent.during(() => workload.send(count));
       // Only for the peer, whose plans suffer without it. Its clock is stopped meanwhile.
       if (open !== ours) await arena.rows('ANALYZE pgboss.job');
-      const receiving = await workload.receive();
+      const receiving = await spent.during(() => workload.receive());
       await verifyLeft(queue, 0);
       const rate = count / (sending + receiving);
-      return { count, rate, sendRate: count / sending, receiveRate: count / receiving };
+      return {
+        count,
+        rate,
+        sendRate: count / sending,
+        receiveRate: count / receiving,
+        ...spent.perMessage,
+      };
     },
   };
 }
@@ -112,6 +120,7 @@ export const queues: Suite = {
   onlyByName: true,
   tables: [
     ['count', 'rate', 'sendRate', 'receiveRate'],
+    [...PROCESSOR_TIMES],
     ['inFlight', 'p50', 'p99', 'peakRss'],
   ],
   cases: [standard, ...standardPeers, fifo, ...fifoPeers, few, many],

@@ -3,6 +3,7 @@ import type { Service } from '../../../test/support/service';
 import { SALES } from '../../../test/support/stage';
 import type { Arena } from '../../harness/arena';
 import { peakRss, readyProduct } from '../../harness/contenders';
+import { ProcessorTime } from '../../harness/processor-time';
 import { untilReached } from '../../harness/progress';
 import { timed } from '../../harness/timed';
 import { stopAndVerifyAcked, verifyCounts, verifySales } from '../../harness/verify';
@@ -24,14 +25,11 @@ export async function measureReplay(arena: Arena, count: number): Promise<Figure
   const service = await readyProduct(arena);
   await arena.rows('CHECKPOINT');
 
-  const requestedAt = Date.now();
-  const [{ id }, jobCreation] = await timed(() => requestReplay<Job>(service));
-  const job = () => service.get(`/api/jobs/${id}`) as Promise<Job>;
-  await untilReached(service, count, async () => (await job()).succeeded);
-  await untilReached(service, 1, async () => Number((await job()).state === 'done'));
+  const spent = new ProcessorTime(count);
+  const { requestedAt, jobCreation, job } = await spent.during(() => replayAll(service, count));
   const replayRss = peakRss(service);
 
-  const { total, processed, sent, succeeded, failed, skipped, pending } = await job();
+  const { total, processed, sent, succeeded, failed, skipped, pending } = job;
   verifyCounts(count, { total, processed, sent, succeeded });
   verifyCounts(0, { failed, skipped, pending });
   await stopAndVerifyAcked(service, await arena.stage.channel(), SALES);
@@ -40,7 +38,17 @@ export async function measureReplay(arena: Arena, count: number): Promise<Figure
     SELECT count(*)::int AS resolved, max(pg_xact_commit_timestamp(xmin)) AS "lastAt"
     FROM dlc.dead_letters WHERE status = 'resolved'`);
   verifyCounts(count, { 'resolved dead letters': resolved });
-  return { jobCreation, replayRate: (count / (lastAt.getTime() - requestedAt)) * 1000, replayRss };
+  const replayRate = (count / (lastAt.getTime() - requestedAt)) * 1000;
+  return { jobCreation, replayRate, replayRss, ...spent.perMessage };
+}
+
+async function replayAll(service: Service, count: number) {
+  const requestedAt = Date.now();
+  const [{ id }, jobCreation] = await timed(() => requestReplay<Job>(service));
+  const job = () => service.get(`/api/jobs/${id}`) as Promise<Job>;
+  await untilReached(service, count, async () => (await job()).succeeded);
+  await untilReached(service, 1, async () => Number((await job()).state === 'done'));
+  return { requestedAt, jobCreation, job: await job() };
 }
 
 async function requestReplay<Answer>(service: Service, options: object = {}) {
