@@ -80,6 +80,8 @@ export class KeyRotation extends Chore {
         `SELECT ${column === 'body' ? column : `${column}::text`} AS stored FROM ${table} WHERE ctid = $1 FOR UPDATE`,
         [ctid],
       );
+      // It has moved since it was found, so another pass must look for it.
+      if (!row) this.found++;
       if (!row?.stored) return;
       const renewed =
         typeof row.stored === 'string'

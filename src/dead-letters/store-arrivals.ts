@@ -95,7 +95,12 @@ async function reopen(sql: Sql, arrivals: Arrival[]): Promise<void> {
        UPDATE dlc.replays SET outcome = 'failed', resend_at = NULL, attempts = incoming.attempts
        FROM incoming
        WHERE dead_letter_id = incoming.id AND number = incoming.replay AND outcome IS NULL
-       RETURNING incoming.id, job_id, incoming.replay = incoming.replays AND incoming.status IN ('replayed', 'open') AS reopens
+       RETURNING incoming.id, job_id, incoming.failed_at, incoming.replay = incoming.replays AS is_latest,
+                 incoming.status IN ('replayed', 'open') AS reopens
+     ), stay_closed AS (
+       -- A FIFO group that waits for this failure can then tell that it has been seen.
+       UPDATE dlc.dead_letters letter SET last_failed_at = failed_replays.failed_at
+       FROM failed_replays WHERE letter.id = failed_replays.id AND is_latest AND NOT reopens
      ), sent_again AS (
        UPDATE dlc.originals SET attempts = originals.attempts || incoming.attempts
        FROM incoming
@@ -103,7 +108,7 @@ async function reopen(sql: Sql, arrivals: Arrival[]): Promise<void> {
          AND incoming.status <> 'open' AND incoming.failed_at > incoming.last_failed_at
        RETURNING incoming.id
      ), reopened AS (
-       SELECT id, job_id FROM failed_replays WHERE reopens UNION ALL SELECT id, NULL FROM sent_again
+       SELECT id, job_id FROM failed_replays WHERE is_latest AND reopens UNION ALL SELECT id, NULL FROM sent_again
      )
      UPDATE dlc.dead_letters letter
      SET status = 'open', changed_at = now(), note = NULL, job_id = reopened.job_id, queue = incoming.queue,

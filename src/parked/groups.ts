@@ -38,8 +38,8 @@ export async function promote(sql: Sql, queue: string, groups: (string | null)[]
   if (named.length === 0) return;
   await sql.query(
     `UPDATE dlc.parked SET due_at = greatest(not_before, now())
-     WHERE ctid = ANY (ARRAY(
-       SELECT (SELECT ctid FROM dlc.parked WHERE queue = $1 AND group_id = name ORDER BY group_id, id LIMIT 1)
+     WHERE queue = $1 AND id = ANY (ARRAY(
+       SELECT (SELECT id FROM dlc.parked WHERE queue = $1 AND group_id = name ORDER BY group_id, id LIMIT 1)
        FROM unnest($2::text[]) name
      )) AND state = 'waiting' AND due_at IS NULL`,
     [queue, named],

@@ -78,6 +78,7 @@ export class WaitingGroups extends Chore {
         WHEN $2 THEN true
         WHEN letter.id IS NULL THEN dead_at < now() - $3 * interval '1 ms'
         WHEN letter.last_failed_at < dead_at AND letter.changed_at < dead_at THEN false
+        WHEN letter.queue <> $1 THEN true
         WHEN status = 'replayed' THEN EXISTS (
           SELECT FROM dlc.replays WHERE dead_letter_id = letter.id AND number = letter.replays
             AND destination <> $1 AND resend_at IS NULL)

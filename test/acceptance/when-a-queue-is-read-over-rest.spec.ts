@@ -283,7 +283,7 @@ describe('a change', () => {
     await service.put('queues/raced');
     // It has found the queue empty by the time that it waits for the row.
     const answer = await stage.interrupt(
-      "SELECT FROM dlc.queues WHERE name = 'raced'",
+      "SELECT FROM dlc.queues WHERE name = 'raced' FOR UPDATE",
       () => service.call('DELETE', '/api/queues/raced'),
       () => stage.publish('just in time', {}, 'raced'),
     );

@@ -19,7 +19,7 @@ it('stores exactly 1,000 sales across a SIGTERM and a SIGKILL', async () => {
 
   for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
     await stage.interrupt(
-      'SELECT FROM gate',
+      'SELECT FROM gate FOR UPDATE',
       () => stage.publishSales(500, signal),
       () => Promise.resolve(service.process.kill(signal)),
     );

@@ -174,9 +174,9 @@ export class Stage {
     );
   }
 
-  /** Runs `request` until it waits for the rows that `select` finds, and then `meanwhile`. */
+  /** Runs `request` until it waits for the rows that `locking` has locked, and then `meanwhile`. */
   async interrupt<Value>(
-    select: string,
+    locking: string,
     request: () => Promise<Value>,
     meanwhile: () => Promise<unknown>,
   ) {
@@ -184,7 +184,7 @@ export class Stage {
     await client.connect();
     let answer: Promise<Value>;
     try {
-      await client.query(`BEGIN; ${select} FOR UPDATE`);
+      await client.query(`BEGIN; ${locking}`);
       answer = request();
       await eventually(async () => {
         const waiting = await client.query(
@@ -193,6 +193,7 @@ export class Stage {
         expect(waiting.rows).not.toEqual([]);
       });
       await meanwhile();
+      await client.query('COMMIT');
     } finally {
       await client.end();
     }
