@@ -1,4 +1,5 @@
 import type { ConfirmChannel, Message as Returned, Options } from 'amqplib';
+import { SECOND } from '../config/duration';
 import { describeError } from '../policy/classify';
 import { TargetDownError } from '../policy/errors';
 import type { Connection } from './connection';
@@ -57,11 +58,15 @@ interface Unconfirmed extends Outgoing {
   returned: boolean;
 }
 
-const IDLE_TIMEOUT = 60_000;
+const IDLE_TIMEOUT = 60 * SECOND;
+/** Callers try again, and each try would be one more copy when the queue wakes up. */
+const STALLED_AFTER = 5 * SECOND;
 
 class Outlet {
   private readonly unconfirmed = new Set<Unconfirmed>();
   private readonly idleTimer = setTimeout(() => this.closeIfIdle(), IDLE_TIMEOUT).unref();
+  /** The last confirm, or the publish that ended a spell with nothing unconfirmed. */
+  private progressAt = 0;
   private refusal: string | undefined;
 
   constructor(private readonly channel: ConfirmChannel) {
@@ -74,9 +79,13 @@ class Outlet {
     const { exchange, routingKey } = address;
     const entry = { body, options, returned: false };
     this.idleTimer.refresh();
+    if (this.unconfirmed.size === 0) this.progressAt = Date.now();
+    else if (Date.now() - this.progressAt > STALLED_AFTER)
+      throw new TargetDownError(`RabbitMQ has stopped confirming messages for "${routingKey}"`);
     return new Promise((resolve, reject) => {
       const onConfirm = (error: unknown): void => {
         this.unconfirmed.delete(entry);
+        this.progressAt = Date.now();
         if (error) reject(this.explain(error, address));
         else if (entry.returned) reject(new NotPublishedError('unroutable', noRouteTo(address)));
         else resolve();

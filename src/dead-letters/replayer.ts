@@ -70,9 +70,12 @@ export class Replayer extends Chore {
           refused.push({ replay, why: `Not replayed: ${error.message}` });
       }
     });
-    await atMost(CONFIRM_TIMEOUT, Promise.all(sending));
-    if (confirmed.length > 0) await recordConfirmed(this.database, confirmed);
-    if (refused.length > 0) await recordRefused(this.database, refused);
+    // A confirm that comes after we have stopped waiting is still recorded, and spares a resend.
+    const recorded = Promise.all(sending).then(async () => {
+      if (confirmed.length > 0) await recordConfirmed(this.database, confirmed);
+      if (refused.length > 0) await recordRefused(this.database, refused);
+    });
+    await atMost(CONFIRM_TIMEOUT, recorded);
     return refused;
   }
 
