@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHash, createHmac, randomBytes } from 'node:crypto';
 import { BadMessageError, TargetDownError } from '../policy/errors';
 
 /** A sealed body says so itself, so no lost header can make it look like a clear one. */
@@ -28,6 +28,12 @@ export class Keyring {
     return this.keys.length > 0;
   }
 
+  private get current(): { key: Buffer; prefix: Buffer } {
+    const [current] = this.keys;
+    if (current) return current;
+    throw new TargetDownError('The queue is encrypted, and DLC_ENCRYPTION_KEYS is not set');
+  }
+
   /** How the bodies begin that were sealed with a key other than the first. */
   get oldPrefixes(): Buffer[] {
     return this.keys.slice(1).map(({ prefix }) => prefix);
@@ -36,9 +42,7 @@ export class Keyring {
   /** A body that is sealed already is left as it is. */
   seal(body: Buffer): Buffer {
     if (isSealed(body)) return body;
-    const [current] = this.keys;
-    if (!current)
-      throw new TargetDownError('The queue is encrypted, and DLC_ENCRYPTION_KEYS is not set');
+    const { current } = this;
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv('aes-256-gcm', current.key, nonce).setAAD(current.prefix);
     return Buffer.concat([
@@ -89,6 +93,11 @@ export class Keyring {
     const isOld = this.oldPrefixes.some((prefix) => prefix.equals(body.subarray(0, PREFIX_BYTES)));
     const opened = isOld && this.tryOpen(body);
     return opened ? this.seal(opened) : body;
+  }
+
+  /** The same for the same body, and of no use to someone without the key. */
+  digest(body: Buffer): Buffer {
+    return createHmac('sha256', this.current.key).update(body).digest();
   }
 
   sealText(text: string): string {

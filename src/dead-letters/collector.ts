@@ -1,9 +1,10 @@
 import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
-import { fateOf, MOVED_FROM_HEADER } from '../broker/fate';
+import { deadLetterKeyOf, fateOf, MOVED_FROM_HEADER } from '../broker/fate';
 import type { Message } from '../broker/message';
 import { carriedHeaders, carriedProperties } from '../broker/properties';
 import { Settings } from '../config/settings';
+import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
 import { allOrHold, type Batch, type Outcome } from '../delivery/batch';
 import { Catalogue } from '../delivery/catalogue';
@@ -27,6 +28,7 @@ export class Collector {
     private readonly catalogue: Catalogue,
     private readonly sender: Sender,
     private readonly tallies: Tallies,
+    private readonly keyring: Keyring,
   ) {}
 
   @RabbitSubscribe(toPlannedQueues(COLLECT_HANDLER))
@@ -64,17 +66,24 @@ export class Collector {
     )?.origin;
     const arrival = arrivalOf(message, collectedFrom, origin);
     const source = this.catalogue.get(arrival.queue ?? '');
-    if (source?.errors.queue !== collectedFrom) return { arrival };
-
-    // What the broker dead-letters by itself can still be in the clear.
-    const protectedMessage = this.catalogue.exitsOf(source).protect(message);
+    if (!source) return { arrival };
     return {
-      source,
-      arrival:
-        protectedMessage.body === message.body
-          ? arrival
-          : arrivalOf(protectedMessage, collectedFrom),
+      arrival: this.protect(arrival, source),
+      source: source.errors.queue === collectedFrom ? source : undefined,
     };
+  }
+
+  /** What the broker or another tool has dead-lettered can still be in the clear. */
+  private protect(arrival: Arrival, source: QueuePlan): Arrival {
+    const clear = arrival.message;
+    const message = this.catalogue.exitsOf(source).protect(clear);
+    if (message.body === clear.body) return arrival;
+    // Not from the sealed body, which differs each time, nor from the clear one, which could be guessed.
+    const isKeyFixed = arrival.replay !== undefined || clear.journey.verdict?.key !== undefined;
+    const key = isKeyFixed
+      ? arrival.key
+      : deadLetterKeyOf(source.name, { ...clear, body: this.keyring.digest(clear.body) });
+    return { ...arrival, key, message };
   }
 }
 

@@ -21,7 +21,12 @@ async function restartWith(DLC_ENCRYPTION_KEYS: string) {
     clear: {},
   };
   service = await stage.start(
-    { sales: false, queues, exchanges: { both: { queues: ['vault', 'clear'] } } },
+    {
+      sales: false,
+      queues,
+      collect: [{ queue: 'vault_error', origin: 'vault' }],
+      exchanges: { both: { queues: ['vault', 'clear'] } },
+    },
     { DLC_ENCRYPTION_KEYS },
   );
 }
@@ -42,6 +47,7 @@ async function expectNothingInTheClear() {
 beforeAll(async () => {
   stage = await Stage.create();
   target = await stage.dataService();
+  await (await stage.channel()).assertQueue('vault_error');
   await restartWith(OLD_KEY);
 });
 afterAll(() => stage.close());
@@ -108,6 +114,16 @@ it("encrypts an AMQP client's message as it is locked, parked or collected", asy
   await service.deadLetterOf('expired');
   for (const queue of ['vault', 'ordered'])
     expect(await service.receive(queue)).toMatchObject([{ body }]);
+  await expectNothingInTheClear();
+});
+
+it("encrypts what another tool's error queue has of it, and stores a repeat once", async () => {
+  for (const messageId of ['theirs', 'theirs', 'last'])
+    await stage.publish(body, { messageId }, 'vault_error');
+  await service.deadLetterOf('last');
+
+  const { id } = await service.deadLetterOf('theirs');
+  expect(await service.get(`/api/dead-letters/${id}/body`)).toBe(body);
   await expectNothingInTheClear();
 });
 
