@@ -52,7 +52,10 @@ export async function removeParked(
   };
 }
 
-/** Moves the end of locks. With `release`, the lock is void and the sweeper takes over at that time. */
+/**
+ * Moves the end of locks. With `release`, the lock is void and the sweeper takes over at that time, or
+ * at the message's deadline.
+ */
 export function retimeLocks(
   sql: Sql,
   queue: string,
@@ -61,7 +64,8 @@ export function retimeLocks(
   release = false,
 ): Promise<Claim[]> {
   return sql.query(
-    `UPDATE dlc.parked SET due_at = now() + $4 * interval '1 ms', lock = CASE WHEN NOT $5 THEN parked.lock END
+    `UPDATE dlc.parked SET due_at = least(now() + $4 * interval '1 ms', CASE WHEN $5 THEN expires_at END),
+                           lock = CASE WHEN NOT $5 THEN parked.lock END
      FROM ${CLAIMS} WHERE ${IS_HELD} RETURNING claim.*`,
     [...parametersOf(queue, claims), milliseconds, release],
   );

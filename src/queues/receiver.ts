@@ -148,13 +148,15 @@ export class Receiver {
   ): Promise<Received[]> {
     const received: Received[] = [];
     const returns: Return[] = [];
+    // A long poll may have begun before the pause.
+    const isUnwanted = cancelled.aborted || this.catalogue.records.knownPause(name) === true;
     let missingKey: unknown;
     let bytes = 0;
     for (const { id, message } of parked) {
       const giveBack = (copy: Message, wait = 0): void =>
         void returns.push({ id, lock, message: copy, wait });
       try {
-        if (cancelled.aborted || bytes >= MAX_BYTES_TAKEN) giveBack(message);
+        if (isUnwanted || bytes >= MAX_BYTES_TAKEN) giveBack(message);
         else if (isExpired(message)) giveBack(afterAttempt(message, { error: EXPIRED }, 'expired'));
         else
           received.push(viewOf(message, this.keyring.open(message.body), lockText({ id, lock })));

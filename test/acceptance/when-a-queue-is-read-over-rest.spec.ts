@@ -117,6 +117,19 @@ describe('a standard queue', () => {
     expect(await polling).toMatchObject([{ body: 'late', deliveries: 1 }]);
   });
 
+  it('gives nothing to a long poll that began before a pause', async () => {
+    await service.put('queues/halted');
+    const polling = service.receiveAll('halted', 1);
+    await stage.consumersBecome('halted', 1);
+    await service.post('/api/queues/halted/pause');
+    await service.send('halted', 'after the pause');
+    await stage.consumersBecome('halted', 0);
+    await service.depthsBecome({ ready: 1, locked: 0 }, 'halted');
+
+    await service.post('/api/queues/halted/resume');
+    expect(await polling).toMatchObject([{ body: 'after the pause', deliveries: 1 }]);
+  });
+
   it('brings back what is nacked or not acked, refuses stale locks, and gives up after maxDeliveries', async () => {
     await service.put('queues/stubborn', { maxDeliveries: 3, ackTimeout: '300ms' });
     await service.send('stubborn', 'stubborn');
@@ -212,6 +225,15 @@ describe('a time to live', () => {
         deadLettered: 3,
       }),
     );
+  });
+
+  it("ends a nack's delay", async () => {
+    await service.put('queues/put-off', { ttl: '1h' });
+    await service.send('put-off', 'put off');
+    await service.settle('nack', 'put-off', await service.receive('put-off'), { delay: '5h' });
+    await stage.passHours('put-off', 2);
+
+    expect((await service.deadLetterOf('put off')).cause).toMatch(/^expired-/);
   });
 
   it('of one message holds behind a longer one', async () => {
