@@ -1,13 +1,17 @@
 import { Injectable } from '@nestjs/common';
 import { Broker } from '../broker/broker';
+import { SECOND } from '../config/duration';
+import { Database } from '../database/database';
 import { Consumers } from '../delivery/consumers';
 import { QueueRecords } from '../delivery/queue-records';
+import { hasLocks } from '../parked/counts';
 import { allowance, type ReplayCounts } from '../policy/replay-brake';
 
 /** The backlog that a replay may put before someone else's consumer. */
 const FOREIGN_BACKLOG = 500;
 /** Beyond the backlog, for replays that are waiting out a retry. */
 const MAX_RETRYING = 500;
+const RECEIVER_MEMORY = 5 * SECOND;
 
 /** How many replays a queue can be sent now, or a note that says why none. */
 export type Room = number | string;
@@ -15,10 +19,13 @@ export type Room = number | string;
 /** Keeps a replay from burying live traffic, and from feeding a queue that cannot deliver. */
 @Injectable()
 export class Destinations {
+  private readonly lockSeenAt = new Map<string, number>();
+
   constructor(
     private readonly broker: Broker,
     private readonly consumers: Consumers,
     private readonly records: QueueRecords,
+    private readonly database: Database,
   ) {}
 
   /** Why a replay to it would have to wait. */
@@ -37,7 +44,7 @@ export class Destinations {
     const consumer = this.consumers.of(queue);
     if (!consumer) {
       // With no consumer there is no traffic to bury, and with no queue each one is refused.
-      if (consumers === 0) return Infinity;
+      if (consumers === 0 && !(await this.hasReceivers(queue))) return Infinity;
       return ready < FOREIGN_BACKLOG ? FOREIGN_BACKLOG - ready : backlogNote;
     }
 
@@ -53,5 +60,11 @@ export class Destinations {
     const trickle = counts.pending === 0 ? Math.ceil(window / 10) : 0;
     const room = Math.max(window - ready - consumer.status.unacked, trickle);
     return room > 0 ? Math.min(room, allowed) : backlogNote;
+  }
+
+  /** A busy REST receiver is no consumer in the broker, and has no lock between two batches. */
+  private async hasReceivers(queue: string): Promise<boolean> {
+    if (await hasLocks(this.database, queue)) this.lockSeenAt.set(queue, Date.now());
+    return Date.now() - (this.lockSeenAt.get(queue) ?? 0) < RECEIVER_MEMORY;
   }
 }

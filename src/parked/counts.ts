@@ -50,3 +50,11 @@ export async function countParked(sql: Sql): Promise<Map<string, ParkedCounts>> 
   );
   return new Map(rows.map(({ queue, ...counts }) => [queue, counts]));
 }
+
+export async function hasLocks(sql: Sql, queue: string): Promise<boolean> {
+  const rows = await sql.query(
+    'SELECT FROM dlc.parked WHERE queue = $1 AND sweep_at > now() AND lock IS NOT NULL LIMIT 1',
+    [queue],
+  );
+  return rows.length > 0;
+}
