@@ -71,11 +71,15 @@ export async function recordConfirmed(sql: Sql, replays: Replay[]): Promise<void
   );
 }
 
-/** The broker would not take these, so they are open again, with the reason. */
-export async function recordRefused(
-  sql: Sql,
-  refusals: { replay: Replay; why: string }[],
-): Promise<void> {
+export interface Refusal {
+  /** The dead letter's. */
+  id: string;
+  number: number;
+  why: string;
+}
+
+/** These replays will never be tried, so their dead letters are open again, with the reason. */
+export async function recordRefused(sql: Sql, refusals: Refusal[]): Promise<void> {
   await sql.query(
     `WITH refused AS (
        UPDATE dlc.replays SET resend_at = NULL, outcome = 'refused'
@@ -87,11 +91,21 @@ export async function recordRefused(
      FROM refused WHERE letter.id = refused.id AND replays = refused.number AND status = 'replayed'`,
     columnsOf(
       refusals,
-      ({ replay }) => replay.original.id,
-      ({ replay }) => replay.number,
+      ({ id }) => id,
+      ({ number }) => number,
       ({ why }) => why,
     ),
   );
+}
+
+/** After a purge. A replay that a consumer had in hand can still resolve its dead letter. */
+export async function reopenAwaited(sql: Sql, destination: string, why: string): Promise<void> {
+  const awaited = await sql.query<Refusal>(
+    `SELECT dead_letter_id AS id, number, $2::text AS why FROM dlc.replays
+     WHERE destination = $1 AND is_watched AND outcome IS NULL AND resend_at IS NULL`,
+    [destination, why],
+  );
+  await recordRefused(sql, awaited);
 }
 
 /** Takes over replays that were marked and never confirmed. */

@@ -18,6 +18,7 @@ import {
   markReplays,
   recordConfirmed,
   recordRefused,
+  type Refusal,
   type Replay,
 } from './replay-records';
 
@@ -57,9 +58,9 @@ export class Replayer extends Chore {
   }
 
   /** Returns those that the broker refused, which are open again. */
-  async send(replays: Replay[]): Promise<{ replay: Replay; why: string }[]> {
+  async send(replays: Replay[]): Promise<Refusal[]> {
     const confirmed: Replay[] = [];
-    const refused: { replay: Replay; why: string }[] = [];
+    const refused: Refusal[] = [];
     const sending = replays.map(async (replay) => {
       try {
         await this.publish(replay);
@@ -67,7 +68,11 @@ export class Replayer extends Chore {
       } catch (error) {
         // After any other error it stays marked, and `step` comes back to it.
         if (error instanceof NotPublishedError)
-          refused.push({ replay, why: `Not replayed: ${error.message}` });
+          refused.push({
+            id: replay.original.id,
+            number: replay.number,
+            why: `Not replayed: ${error.message}`,
+          });
       }
     });
     // A confirm that comes after we have stopped waiting is still recorded, and spares a resend.

@@ -100,7 +100,8 @@ export class QueueRecords extends Chore {
   async read(sql: Sql = this.database): Promise<void> {
     const read = ++this.reads;
     const rows = await sql.query<QueueRecord>(
-      `SELECT name, ${iso('paused_at')} AS "pausedAt", waits, settings, held_until > now() AS "isHeld"
+      `SELECT name, ${iso('paused_at')} AS "pausedAt", waits, held_until > now() AS "isHeld",
+              CASE WHEN (withdrawn_until > now()) IS NOT TRUE THEN settings END AS settings
        FROM dlc.queues ORDER BY name`,
     );
     const exchanges = await sql.query<ExchangeRecord>(

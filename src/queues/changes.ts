@@ -51,9 +51,12 @@ export class Changes {
     await this.catalogue.records.read(sql);
   }
 
-  /** `propose` edits a copy of the layout. If that brings no new mistake, `apply` makes it so. */
+  /**
+   * `propose` edits a copy of the layout. If that brings no new mistake, `apply` makes it so, and
+   * `change` goes into the audit log.
+   */
   async make<Value>(
-    change: Change,
+    change: Change | undefined,
     propose: (layout: Layout) => void,
     apply: (sql: Sql) => Promise<Value>,
   ): Promise<Value> {
@@ -75,7 +78,7 @@ export class Changes {
       if (made.length > 0) throw new UnprocessableEntityException(made.join('; '));
 
       const value = await apply(sql);
-      await audit(sql, change);
+      if (change) await audit(sql, change);
       return value;
     });
     await catalogue.records.read();

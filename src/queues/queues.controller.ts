@@ -26,12 +26,14 @@ import {
   type StatsQuery,
 } from './api';
 import { QueueAdmin } from './queue-admin';
+import { QueueRemoval } from './queue-removal';
 
 @GuardedController('api/queues')
 export class QueuesController {
   constructor(
     private readonly catalogue: Catalogue,
     private readonly admin: QueueAdmin,
+    private readonly removal: QueueRemoval,
     private readonly depths: Depths,
     private readonly tallies: Tallies,
     private readonly database: Database,
@@ -72,7 +74,7 @@ export class QueuesController {
     @Who() caller: Caller,
   ): Promise<Removed> {
     return {
-      removed: await this.admin.delete(await this.catalogue.require(name), force, caller.name),
+      removed: await this.removal.delete(await this.catalogue.require(name), force, caller.name),
     };
   }
 
@@ -85,7 +87,7 @@ export class QueuesController {
     @Who() caller: Caller,
   ): Promise<Removed> {
     return {
-      removed: await this.admin.purge(
+      removed: await this.removal.purge(
         await this.catalogue.require(name),
         query.force || body.force,
         caller.name,

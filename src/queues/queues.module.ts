@@ -4,13 +4,14 @@ import { ExchangeAdmin } from './exchange-admin';
 import { Locks } from './locks';
 import { Parker } from './parker';
 import { QueueAdmin } from './queue-admin';
+import { QueueRemoval } from './queue-removal';
 import { Receiver } from './receiver';
 import { StrayWatch } from './stray-watch';
 import { Sweeper } from './sweeper';
 import { WaitingGroups } from './waiting-groups';
 import { WaitingLine } from './waiting-line';
 
-const SHARED = [QueueAdmin, ExchangeAdmin, Receiver, Locks, WaitingGroups];
+const SHARED = [QueueAdmin, QueueRemoval, ExchangeAdmin, Receiver, Locks, WaitingGroups];
 
 @Module({
   providers: [...SHARED, Changes, Parker, StrayWatch, Sweeper, WaitingLine],

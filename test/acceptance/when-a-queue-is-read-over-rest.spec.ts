@@ -314,6 +314,20 @@ describe('a change', () => {
     expect(bodies(await service.receive('raced'))).toEqual(['just in time']);
   });
 
+  it('that deletes a queue is undone if its instance is killed midway', async () => {
+    await service.put('queues/survivor');
+    await service.send('survivor', 'still here');
+    const victim = await stage.start(config);
+    // While the dead-letter queue has a consumer, the delete waits.
+    await (await stage.channel()).consume('survivor.dead-letters', () => undefined);
+    void victim.call('DELETE', '/api/queues/survivor?force=true').catch(() => undefined);
+    await eventually(async () => expect(await service.depths('survivor')).toBeUndefined());
+    await victim.stop('SIGKILL');
+
+    await stage.sql("UPDATE dlc.queues SET withdrawn_until = withdrawn_until - interval '30 s'");
+    expect(bodies(await service.receive('survivor'))).toEqual(['still here']);
+  });
+
   it('that destroys messages needs force, and a deleted queue stays deleted', async () => {
     await service.put('queues/doomed');
     await other.send('doomed', ...range(3).map(String), { body: 'delayed', delay: '1h' });

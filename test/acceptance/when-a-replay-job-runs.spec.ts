@@ -20,6 +20,7 @@ beforeAll(async () => {
     collect: [{ queue: 'foreign-dead' }],
     queues: {
       ...Object.fromEntries(QUEUES.map((queue) => [queue, target.queue()])),
+      purged: target.queue({}, { retry: { initialInterval: '1h' } }),
       busy: target.queue({ concurrency: 2 }),
     },
   };
@@ -146,6 +147,19 @@ it('sends nothing to a queue that is holding, and goes on with the others', asyn
   await service.jobBecomes(job, { state: 'done', succeeded: 40 });
 });
 
+it('opens those again whose replays are purged, and goes on', async () => {
+  await deadLetters('purged', 30);
+  target.rule = () => 500;
+  const job = await service.job({ filter: { queue: 'purged' } });
+  await service.jobBecomes(job, { sent: 10 });
+  await service.depthsBecome({ retrying: 10 }, 'purged');
+  target.rule = () => 200;
+  await service.post('/api/queues/purged/purge?force=true');
+
+  await service.jobBecomes(job, { state: 'done', succeeded: 20, failed: 10 });
+  expect((await service.deadLetters(10, 'queue=purged'))[0].note).toMatch(/purged by local/);
+});
+
 it('does not bury live traffic', async () => {
   await deadLetters('busy', 200);
   const stalled: ServerResponse[] = [];
@@ -158,6 +172,22 @@ it('does not bury live traffic', async () => {
   for (const response of stalled) response.end();
   await service.jobBecomes(job, { state: 'done' });
   expect(target.requests.findIndex(({ key }) => key === 'live-0')).toBeLessThan(65);
+});
+
+it('does not bury a REST receiver either', async () => {
+  await service.put('queues/received', { maxDeliveries: 1, ackTimeout: '1h' });
+  for (const round of ['a', 'b']) {
+    await service.send('received', ...range(1000).map((index) => round + index));
+    await service.settle('nack', 'received', await service.receiveAll('received', 1000));
+  }
+  await service.deadLetters(2000, 'queue=received');
+  await service.send('received', 'live');
+  await service.receive('received');
+
+  const job = await service.job({ filter: { queue: 'received' } });
+  await service.jobBecomes(job, { note: 'Waiting: received has a backlog' });
+  await service.receiveAll('received', 2000);
+  await service.jobBecomes(job, { state: 'done', sent: 2000 });
 });
 
 it('selects each once and in order, from more than one step can take', async () => {

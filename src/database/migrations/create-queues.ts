@@ -8,6 +8,8 @@ export class CreateQueues1798675200003 implements MigrationInterface {
         paused_at timestamptz(3),
         -- Set for a queue that was made over REST.
         settings json,
+        -- In the future while it is being deleted.
+        withdrawn_until timestamptz,
         -- Kept in the future by any instance that is holding.
         held_until timestamptz,
         -- Every wait that it has ever had, since messages may still be in the old wait queues.

@@ -1,0 +1,164 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ConflictException, Injectable, UnprocessableEntityException } from '@nestjs/common';
+import { audit } from '../audit/audit';
+import { Broker } from '../broker/broker';
+import { pauseMarker, waitQueue } from '../broker/layout';
+import { sureCount } from '../broker/sure-count';
+import { SECOND } from '../config/duration';
+import { Database, type Sql } from '../database/database';
+import { reopenAwaited } from '../dead-letters/replay-records';
+import { Catalogue } from '../delivery/catalogue';
+import { type QueuePlan } from '../delivery/queue-plan';
+import { forgetRepeats, lockGroups } from '../parked/groups';
+import { Changes, refuseIfFixed, type Layout } from './changes';
+
+/** Every instance reads the queues twice a second. */
+const NEWS_REACHES_ALL = SECOND;
+const SLOW_INSTANCE_WAIT = 10 * SECOND;
+/** A queue whose delete was cut short comes back after this. */
+const WITHDRAWAL = '30 seconds';
+
+/** Purges and deletes queues. Without `force`, neither destroys a message. */
+@Injectable()
+export class QueueRemoval {
+  constructor(
+    private readonly changes: Changes,
+    private readonly catalogue: Catalogue,
+    private readonly broker: Broker,
+    private readonly database: Database,
+  ) {}
+
+  /**
+   * Its dead letters stay. Returns how many messages went with it. The queue is first withdrawn, so
+   * that no instance sends to it any more, and only then counted for good.
+   */
+  async delete(queue: QueuePlan, force: boolean, who: string): Promise<number> {
+    refuseIfFixed(queue);
+    await this.withdraw(queue, force);
+    try {
+      await this.untilAllHaveHeard(queue);
+      return await this.database.transaction(async (sql) => {
+        const removed = await this.destroy(sql, queue, force);
+        await audit(sql, {
+          who,
+          action: 'queue.delete',
+          subject: queue.name,
+          details: { force, removed },
+        });
+        return removed;
+      });
+    } catch (error) {
+      await this.database.query('UPDATE dlc.queues SET withdrawn_until = NULL WHERE name = $1', [
+        queue.name,
+      ]);
+      await this.catalogue.records.read();
+      throw error;
+    }
+  }
+
+  /** Takes all that wait, are delayed or are locked. It cannot reach what a consumer has in hand. */
+  purge(queue: QueuePlan, force: boolean, who: string): Promise<number> {
+    return this.database.transaction(async (sql) => {
+      await lockGroups(sql, queue.name);
+      if ((await this.countOrRefuse(sql, queue, force)) === 0) return 0;
+      const [parked] = await sql.query<{ count: number }>(
+        'WITH purged AS (DELETE FROM dlc.parked WHERE queue = $1 RETURNING 1) SELECT count(*)::int FROM purged',
+        [queue.name],
+      );
+      let removed = parked?.count ?? 0;
+      for (const name of this.brokerQueuesOf(queue)) {
+        if (await this.broker.topology.inspect(name)) {
+          removed += (await this.broker.topology.run((channel) => channel.purgeQueue(name)))
+            .messageCount;
+        }
+      }
+      await reopenAwaited(sql, queue.name, `Its replay was purged by ${who}`);
+      await audit(sql, { who, action: 'queue.purge', subject: queue.name, details: { removed } });
+      return removed;
+    });
+  }
+
+  private withdraw(queue: QueuePlan, force: boolean): Promise<void> {
+    const { name, settings } = queue;
+    return this.changes.make(
+      undefined,
+      (layout) => refuseIfUsed(name, layout),
+      async (sql) => {
+        await this.countOrRefuse(sql, queue, force);
+        // The broker does not count what its other consumers have in hand.
+        if (!force && !settings.fifo && (await sureCount(this.broker.topology, name))?.consumers) {
+          throw new ConflictException(
+            `"${name}" has consumers, who may hold messages. Add force=true`,
+          );
+        }
+        await sql.query(
+          'UPDATE dlc.queues SET withdrawn_until = now() + $2::interval WHERE name = $1',
+          [name, WITHDRAWAL],
+        );
+      },
+    );
+  }
+
+  /** An instance that has heard of a withdrawal stops collecting the queue's dead letters. */
+  private async untilAllHaveHeard({ errors }: QueuePlan): Promise<void> {
+    await sleep(NEWS_REACHES_ALL);
+    const deadline = Date.now() + SLOW_INSTANCE_WAIT;
+    while (Date.now() < deadline && (await this.broker.topology.inspect(errors.queue))?.consumers)
+      await sleep(SECOND / 10);
+  }
+
+  private async destroy(sql: Sql, queue: QueuePlan, force: boolean): Promise<number> {
+    const { name, errors } = queue;
+    const { topology } = this.broker;
+    await this.changes.lock(sql);
+    if (this.catalogue.get(name)) throw new ConflictException(`"${name}" was made again meanwhile`);
+    const removed = await this.countOrRefuse(sql, queue, force);
+    await topology.run((channel) => channel.deleteQueue(name));
+    await topology.run((channel) => channel.deleteExchange(pauseMarker(name)));
+    // Dead letters that are not collected yet are kept, for a queue of the same name to collect.
+    const uncollected = await sureCount(topology, errors.queue);
+    if (uncollected?.ready === 0 && uncollected.consumers === 0)
+      await topology.run((channel) => channel.deleteQueue(errors.queue));
+
+    await sql.query('DELETE FROM dlc.parked WHERE queue = $1', [name]);
+    await sql.query('DELETE FROM dlc.queue_stats WHERE queue = $1', [name]);
+    await sql.query('DELETE FROM dlc.queues WHERE name = $1', [name]);
+    if (queue.settings.fifo) await forgetRepeats(sql, name);
+    return removed;
+  }
+
+  private async countOrRefuse(sql: Sql, queue: QueuePlan, force: boolean): Promise<number> {
+    const [parked] = await sql.query<{ count: number }>(
+      'SELECT count(*)::int FROM dlc.parked WHERE queue = $1',
+      [queue.name],
+    );
+    let count = parked?.count ?? 0;
+    for (const name of this.brokerQueuesOf(queue))
+      count += (await sureCount(this.broker.topology, name))?.ready ?? 0;
+    if (count > 0 && !force)
+      throw new ConflictException(
+        `"${queue.name}" has ${count} messages. Add force=true to destroy them`,
+      );
+    return count;
+  }
+
+  private brokerQueuesOf(queue: QueuePlan): string[] {
+    return [
+      queue.name,
+      ...[...this.catalogue.records.waitsOf(queue)].map((wait) => waitQueue(queue.name, wait).name),
+    ];
+  }
+}
+
+function refuseIfUsed(name: string, { queues, exchanges }: Layout): void {
+  const uses = [
+    ...[...queues]
+      .filter(([, { deadLetterQueue }]) => deadLetterQueue === name)
+      .map(([user]) => `the deadLetterQueue of "${user}"`),
+    ...[...exchanges]
+      .filter(([, exchange]) => exchange.queues.includes(name))
+      .map(([user]) => `bound to the exchange "${user}"`),
+  ];
+  if (uses.length > 0)
+    throw new UnprocessableEntityException(`"${name}" is ${uses.join(' and ')}. Change that first`);
+}
