@@ -83,6 +83,8 @@ export class Session {
       if (stop.aborted) return;
       await source.start((taken) => this.take(taken));
       onConsuming();
+      // A turn that ended before now could not reach this session through its lane.
+      this.wake();
       await untilAborted(stop, source.closed);
       if (source.closed.reason === START_AGAIN) return;
       source.closed.throwIfAborted();

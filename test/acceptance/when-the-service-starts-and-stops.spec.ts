@@ -80,6 +80,18 @@ it('gets through a backlog of large messages with few of them in memory', async 
   await service.drained();
 });
 
+it('goes on probing for a lone sale that was waiting at the start, with the database out', async () => {
+  await (await stage.start()).stop();
+  await stage.publishSales(1);
+  const database = await stage.proxy(stage.databaseUrl);
+  database.refuse();
+  const service = await stage.launch({}, { DATABASE_URL: database.url }).listening();
+  await service.depthsBecome({ state: 'holding', unacked: 1 });
+
+  database.open();
+  await stage.rows(1);
+});
+
 describe('beside an existing sales table', () => {
   it.each([
     'itemName varchar(20), price varchar(20)',
