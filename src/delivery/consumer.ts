@@ -1,4 +1,5 @@
 import type { Broker } from '../broker/broker';
+import type { QueueDeclaration } from '../broker/layout';
 import { ACCESS_REFUSED, replyCodeOf } from '../broker/topology';
 import { Loop } from '../concurrency/loop';
 import type { Config } from '../config/schema';
@@ -163,15 +164,7 @@ export class Consumer {
     const { broker, catalogue } = this.around;
     const parts = { ...this.around, settling: this.lane.settling };
 
-    if (plan.role === 'collect') {
-      const ownership = plan.declaration && (await broker.topology.ensureQueue(plan.declaration));
-      this.isAbsent = !ownership && !(await broker.topology.inspect(plan.name));
-      if (this.isAbsent) return undefined;
-      return new BrokerSource(plan, await broker.consuming.channel(), ownership !== 'ours', {
-        ...parts,
-        exits: undefined,
-      });
-    }
+    if (plan.role === 'collect') return this.openDeadLetterQueue(plan.declaration);
 
     const exits = catalogue.exitsOf(plan.queue);
     const readsGroups = plan.role === 'target' && plan.queue.settings.fifo;
@@ -183,5 +176,27 @@ export class Consumer {
       ...parts,
       exits,
     });
+  }
+
+  private async openDeadLetterQueue(declaration?: QueueDeclaration): Promise<Source | undefined> {
+    const { plan } = this;
+    const { broker, catalogue } = this.around;
+    const ownership = declaration && (await broker.topology.ensureQueue(declaration));
+    this.isAbsent = !ownership && !(await broker.topology.inspect(plan.name));
+    if (this.isAbsent) return undefined;
+
+    const parts = { ...this.around, settling: this.lane.settling, exits: undefined };
+    const source = new BrokerSource(
+      plan,
+      await broker.consuming.channel(),
+      ownership !== 'ours',
+      parts,
+    );
+    // Being cancelled is the first sign that the queue was deleted.
+    source.closed.addEventListener('abort', () => {
+      for (const queue of catalogue.queues)
+        if (queue.errors.queue === plan.name) catalogue.exitsOf(queue).distrustErrorRoute();
+    });
+    return source;
   }
 }

@@ -47,6 +47,11 @@ export class Exits {
     return ownership;
   }
 
+  /** Its dead-letter queue may be gone, so the route is declared again before the next use. */
+  distrustErrorRoute(): void {
+    this.errorRoute.expire();
+  }
+
   /** As it may be stored: encrypted, if its queue is. */
   protect(message: Message): Message {
     return this.plan.settings.encrypted

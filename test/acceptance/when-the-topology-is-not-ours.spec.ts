@@ -32,6 +32,22 @@ it('declares again whatever is deleted under it, and acks nothing into the void'
   await service.healthBecomes(200);
 });
 
+it('loses no dead letter to a deleted dead-letter queue, though another queue takes a copy', async () => {
+  const service = await stage.start();
+  const channel = await stage.channel();
+  await channel.assertQueue('watcher');
+  await channel.bindQueue('watcher', 'salesErrorEx', 'dead');
+  await stage.publish('bad', { messageId: 'before' });
+  await service.deadLetterOf('before');
+
+  await channel.deleteQueue('sales-dead-letter-queue');
+  await eventually(() =>
+    expect(service.output).toContain('sales-dead-letter-queue is not consumed'),
+  );
+  await stage.publish('bad', { messageId: 'after' });
+  await service.deadLetterOf('after');
+});
+
 it('uses a queue with other arguments as it is', async () => {
   const channel = await stage.channel();
   await channel.assertQueue(SALES, { maxPriority: 5 });
