@@ -1,6 +1,6 @@
 import { TextDecoder } from 'node:util';
 import { ContentError, quote } from './content-error';
-import { DECOMPRESSORS, encodingOf, type Compression, type Content } from './encoding';
+import { DECOMPRESSORS, encodingOf, isCharset, type Compression, type Content } from './encoding';
 
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -14,12 +14,16 @@ const HINTS: Record<string, string> = {
 
 /** Decompresses and decodes a body as its labels say. No byte is ever guessed at or replaced. */
 export function textOf(content: Content, maxBytes: number): string {
-  const { compression, charset = 'utf-8' } = encodingOf(content);
+  const { compression, charset = 'utf-8', unknown } = encodingOf(content);
+  if (unknown !== undefined || !isCharset(charset)) {
+    const name = quote(unknown ?? charset);
+    throw new ContentError('unsupported', `The charset or encoding ${name} is not supported`);
+  }
   if (content.body.length > maxBytes) {
     throw new ContentError('too-large', `The body is larger than the limit of ${maxBytes} bytes`);
   }
   const bytes = compression ? decompress(content.body, compression, maxBytes) : content.body;
-  const decoder = charset === 'utf-8' ? UTF8 : decoderFor(charset);
+  const decoder = charset === 'utf-8' ? UTF8 : decoderFor(charset, bytes);
   try {
     // Outside stream mode, Node 20.19 reads windows-1252 as Latin-1 and so loses the euro sign.
     return decoder === UTF8
@@ -31,13 +35,10 @@ export function textOf(content: Content, maxBytes: number): string {
   }
 }
 
-function decoderFor(charset: string): TextDecoder {
-  try {
-    return new TextDecoder(charset, { fatal: true });
-  } catch {
-    const name = quote(charset);
-    throw new ContentError('unsupported', `The charset or encoding ${name} is not supported`);
-  }
+/** UTF-16 with no byte order in its name has it in its first two bytes. */
+function decoderFor(charset: string, bytes: Buffer): TextDecoder {
+  const isBigEndian = charset === 'utf-16' && bytes[0] === 0xfe && bytes[1] === 0xff;
+  return new TextDecoder(isBigEndian ? 'utf-16be' : charset, { fatal: true });
 }
 
 function decompress(body: Buffer, compression: Compression, maxBytes: number): Buffer {

@@ -43,6 +43,11 @@ export function createHttpAdapter(admit: (request: Request) => unknown): Fastify
   });
   fastify.addHook('onRequest', (request, reply, done) => {
     reply.header('X-Content-Type-Options', 'nosniff');
+    // AMQP producers write such types as "json", and Fastify would refuse the body for it.
+    request.headers['content-type'] &&= request.headers['content-type'].replace(
+      /^[^;]*/,
+      'application/octet-stream',
+    );
     if (request.method !== 'GET' && request.method !== 'HEAD') admit(request);
     done();
   });

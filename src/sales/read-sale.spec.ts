@@ -37,6 +37,18 @@ it.each<readonly [string, RegExp]>([
   expect(() => readPrice(written)).toThrow(cause);
 });
 
+it.each<[string, (text: string) => Buffer]>([
+  ['us-ascii', (text) => Buffer.from(text)],
+  ["'utf_8'", (text) => Buffer.from(text)],
+  ['utf-8-sig', (text) => Buffer.from(`\ufeff${text}`)],
+  ['latin-1', (text) => Buffer.from(text, 'latin1')],
+  ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
+  ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
+])('reads a body labelled charset=%s', (charset, encode) => {
+  const body = encode('{"sale":{"itemName":"Café","price":1}}');
+  expect(read(body, `application/json; charset=${charset}`).itemName).toBe('Café');
+});
+
 it('keeps every digit, as a string or a number', () => {
   const price = fc.stringMatching(/^(0|[1-9]\d{0,25})(\.\d{1,25})?$/);
   fc.assert(

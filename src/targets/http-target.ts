@@ -84,19 +84,18 @@ export class HttpTarget {
       'idempotency-key': messageKey(id),
       'x-dlc-attempt': String(journey.attempts.length + 1),
     };
-    const { compression, charset } = encodingOf({ contentEncoding: properties.contentEncoding });
-    if (compression) headers['content-encoding'] = compression;
+    const { compression, charset, unknown } = encodingOf({
+      contentEncoding: properties.contentEncoding,
+    });
+    const coding = [unknown, compression].filter(Boolean).join(', ');
+    if (coding) headers['content-encoding'] = headerText('content encoding', coding);
 
     let { contentType } = properties;
     // HTTP has no place for a charset but the content type.
-    if (charset && !/^utf-?8$/.test(charset) && !/charset/i.test(contentType ?? '')) {
+    if (charset && charset !== 'utf-8' && !/charset/i.test(contentType ?? '')) {
       contentType = `${contentType || 'text/plain'}; charset=${charset}`;
     }
-    if (contentType) {
-      if (!HEADER_TEXT.test(contentType))
-        throw new BadMessageError('The content type holds characters that HTTP does not allow');
-      headers['content-type'] = contentType;
-    }
+    if (contentType) headers['content-type'] = headerText('content type', contentType);
 
     for (const name of ['traceparent', 'tracestate']) {
       const value = properties.headers?.[name];
@@ -107,6 +106,11 @@ export class HttpTarget {
     }
     return Object.assign(headers, this.fixedHeaders);
   }
+}
+
+function headerText(name: string, text: string): string {
+  if (HEADER_TEXT.test(text)) return text;
+  throw new BadMessageError(`The ${name} holds characters that HTTP does not allow`);
 }
 
 /** The status has arrived, and it stands even if the rest of the answer does not. */

@@ -26,7 +26,11 @@ describe('on loopback with no token', () => {
   });
 
   it("the service's own pages may call it", async () => {
-    const headers = { origin: service.url, 'sec-fetch-site': 'same-origin' };
+    const headers = {
+      origin: service.url,
+      'sec-fetch-site': 'same-origin',
+      'content-type': 'json',
+    };
     expect((await service.post('/db-service', sale('own'), headers)).status).toBe(200);
   });
 });

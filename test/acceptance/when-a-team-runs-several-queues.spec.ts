@@ -25,7 +25,12 @@ it('forwards as the HTTP example says, on a few kept-alive connections', async (
   const traceparent = `00-${'a'.repeat(32)}-${'b'.repeat(16)}-01`;
   await stage.publish(
     body,
-    { messageId: 'é\r\nX: 1', contentType: 'application/x-thing', headers: { traceparent } },
+    {
+      messageId: 'é\r\nX: 1',
+      contentType: 'application/x-thing',
+      contentEncoding: 'zstd',
+      headers: { traceparent },
+    },
     'transfers',
   );
 
@@ -37,6 +42,7 @@ it('forwards as the HTTP example says, on a few kept-alive connections', async (
     headers: {
       authorization: 'Bearer t0ken',
       'content-type': 'application/x-thing',
+      'content-encoding': 'zstd',
       'x-dlc-attempt': '1',
       traceparent,
     },
