@@ -32,15 +32,24 @@ export async function checkDatabase(
     return;
   }
   try {
-    await checkServer(source, withoutLogin(url), config, topic);
+    const server = await checkServer(source, withoutLogin(url), config, topic);
+    if (config.sales && server?.hasSales)
+      await checkTable(
+        source,
+        'sales',
+        ['itemname', 'price'],
+        topic,
+        'the table sales can take sales',
+      );
     for (const [queue, { target }] of Object.entries(config.queues)) {
       if (!target?.table) continue;
-      await inspectTable(source, target.table.name, Object.keys(target.table.columns)).then(
-        () => findings.about(queue).fine('the mapping fits the table'),
-        (error: unknown) => {
-          if (error instanceof MisfitError) findings.about(queue).error(error.problem, error.fix);
-          else findings.about(queue).error(describeError(error), 'GRANT USAGE on its schema');
-        },
+      const { name, columns } = target.table;
+      await checkTable(
+        source,
+        name,
+        Object.keys(columns),
+        findings.about(queue),
+        'the mapping fits the table',
       );
     }
   } finally {
@@ -48,7 +57,28 @@ export async function checkDatabase(
   }
 }
 
-async function checkServer(sql: Sql, address: string, config: Config, topic: Topic): Promise<void> {
+async function checkTable(
+  sql: Sql,
+  name: string,
+  columns: string[],
+  topic: Topic,
+  ifFine: string,
+): Promise<void> {
+  try {
+    await inspectTable(sql, name, columns);
+    topic.fine(ifFine);
+  } catch (error) {
+    if (error instanceof MisfitError) topic.error(error.problem, error.fix);
+    else topic.error(describeError(error), 'GRANT USAGE on its schema');
+  }
+}
+
+async function checkServer(
+  sql: Sql,
+  address: string,
+  config: Config,
+  topic: Topic,
+): Promise<Server | undefined> {
   const [server] = await sql.query<Server>(`
     SELECT split_part(current_setting('server_version'), ' ', 1) AS version,
            current_setting('transaction_read_only')::boolean AS "readOnly",
@@ -57,7 +87,7 @@ async function checkServer(sql: Sql, address: string, config: Config, topic: Top
                     has_database_privilege(current_database(), 'CREATE')) AS "mayMigrate",
            to_regclass('sales') IS NOT NULL AS "hasSales",
            coalesce(has_schema_privilege(current_schema(), 'CREATE'), false) AS "mayCreateSales"`);
-  if (!server) return;
+  if (!server) return undefined;
 
   topic.fine(`reached ${address}, version ${server.version}`);
   if (server.readOnly)
@@ -83,4 +113,5 @@ async function checkServer(sql: Sql, address: string, config: Config, topic: Top
       'GRANT CREATE ON SCHEMA public, or set sales: false',
     );
   }
+  return server;
 }

@@ -1,8 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import { Repository } from 'typeorm';
 import { Database } from '../database/database';
-import type { Outcome } from '../delivery/batch';
+import { prepareThenWrite, type Outcome } from '../delivery/batch';
+import { cellOf } from '../targets/cell';
 import { Table } from '../targets/table';
+import { MisfitError, type Column } from '../targets/table-shape';
 import type { Sale } from './read-sale';
 import { SaleEntity } from './sale.entity';
 import { SALES_EVENTS } from './sales-queues';
@@ -31,8 +33,23 @@ export class SalesRepository extends Repository<SaleEntity> {
       tableName,
       columns.filter(({ isGenerated }) => !isGenerated).map(({ databaseName }) => databaseName),
     );
-    return this.table.write(
-      sales.map(({ key, itemName, price }) => ({ key, cells: [itemName, price] })),
+    const { table } = this;
+    const [, priceColumn] = (await table.shape()).columns as [Column, Column];
+    const priceCell = priceCellFor(priceColumn);
+    return prepareThenWrite(
+      sales,
+      ({ key, itemName, price }) => ({ key, cells: [itemName, priceCell(price)] }),
+      (rows) => table.write(rows),
     );
   }
+}
+
+/** A table that was there before us may have a narrower type, which must not round in silence. */
+function priceCellFor(column: Column): (price: string) => string {
+  if (column.type === 'numeric' && column.scale === null) return (price) => price;
+  if (!/^(real|double)/.test(column.type)) return (price) => cellOf(price, column, 'sale.price');
+  throw new MisfitError(
+    `The price in the table sales is a ${column.type}, which rounds`,
+    'ALTER TABLE sales ALTER price TYPE numeric',
+  );
 }

@@ -54,7 +54,7 @@ export async function inspectTable(sql: Sql, name: string, wanted: string[]): Pr
   const columns = wanted.map((column) => {
     const found =
       attributes.find(({ name }) => name === column) ??
-      attributes.find(({ name }) => name === column.toLowerCase());
+      attributes.find(({ name }) => name.toLowerCase() === column.toLowerCase());
     if (!found)
       throw misfit(
         `has no column "${column}"`,

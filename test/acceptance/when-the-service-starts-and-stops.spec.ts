@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import type { ServerResponse } from 'node:http';
 import { promisify } from 'node:util';
 import { eventually } from '../support/eventually';
-import { ROOT } from '../support/service';
+import { ROOT, runDlc } from '../support/service';
 import { range, sale, SALES, Stage } from '../support/stage';
 
 let stage: Stage;
@@ -110,20 +110,33 @@ describe('beside an existing sales table', () => {
     ]);
   });
 
-  it('holds, and changes nothing, if the table cannot be taken over', async () => {
-    await stage.sql(
-      `CREATE TABLE sales ("itemName" text, price text); INSERT INTO sales VALUES ('old', 'free')`,
-    );
-    const service = await stage.launch().listening();
-    await stage.consumersBecome(SALES, 1);
+  it('writes to one that it cannot alter, and rounds no price there', async () => {
+    await stage.sql(`
+      CREATE TABLE sales (itemName varchar(20), price numeric(10,2));
+      CREATE VIEW takings AS SELECT itemName, price FROM sales`);
+    const service = await stage.start();
+    await stage.publish(sale('fits', '1.25'));
+    await stage.publish(sale('too fine', '0.125'), { messageId: 'fine' });
+
+    expect((await service.deadLetterOf('fine')).error).toMatch(/would be rounded/);
+    expect(await stage.rows(1)).toEqual([{ itemname: 'fits', price: '1.25' }]);
+  });
+
+  it('holds sales alone, and says why, if the table cannot take them', async () => {
+    await stage.sql(`
+      CREATE TABLE sales (itemName text, price text, shop text NOT NULL);
+      INSERT INTO sales VALUES ('old', 'free', 'north')`);
+    const service = await stage.start();
     await stage.publishSales(1);
 
-    await service.depthsBecome({
-      state: 'holding',
-      reason: expect.stringMatching(/not a plain decimal/),
+    const reason = /needs a value for "shop"/;
+    await service.depthsBecome({ state: 'holding', reason: expect.stringMatching(reason) });
+    expect(await runDlc(['check'], { env: stage.env, cwd: stage.dir })).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(reason),
     });
-    await stage.sql(`UPDATE sales SET price = '0' WHERE "itemName" = 'old'`);
-    await stage.rows(2);
+    await stage.sql("ALTER TABLE sales ALTER shop SET DEFAULT 'online'");
+    expect((await stage.rows(2)).map(({ price }) => price)).toEqual(['free', '1.00']);
   });
 });
 
