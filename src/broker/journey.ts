@@ -26,7 +26,7 @@ export const journeySchema = z.object({
   /** The evidence showed that it draws the failures that would otherwise be held. */
   convicted: z.boolean().optional(),
   /** A hold sent it to the tail. */
-  passedOver: z.boolean().optional(),
+  passedOver: z.enum(['failed', 'untried']).optional(),
   /** `digest` is of the body, as headers can be forwarded onto some other message. */
   replay: z.object({ key: z.guid(), number: z.int32().positive(), digest: z.string() }).optional(),
   /** Set on the way to the dead-letter queue. */

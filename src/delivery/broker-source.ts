@@ -91,9 +91,9 @@ export class BrokerSource implements Source {
 
   sendToTail({ raw, message }: Unacked): void {
     const { exits, broker, settling } = this.parts;
-    const copy = { ...message, journey: { ...message.journey, passedOver: true } };
     const published =
-      exits?.toOwnQueue(copy) ?? publishCopy(broker.publisher, addressOf(this.plan.name), copy);
+      exits?.toOwnQueue(message) ??
+      publishCopy(broker.publisher, addressOf(this.plan.name), message);
     settling.track(
       published.then(
         () => this.intake.ack(raw),

@@ -137,6 +137,8 @@ export class Delivery implements Schedulable {
   }
 
   sendToTail(): void {
+    const { journey } = this.message;
+    journey.passedOver = this.heldFor ? 'failed' : (journey.passedOver ?? 'untried');
     this.context.source.sendToTail(this.taken);
   }
 

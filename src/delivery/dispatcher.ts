@@ -24,7 +24,9 @@ export class Dispatcher {
   }
 
   add(delivery: Delivery): void {
-    if (delivery.message.journey.passedOver) this.scheduler.addPassedOver(delivery);
+    const { convicted, passedOver } = delivery.message.journey;
+    if (convicted) this.scheduler.addConvicted(delivery);
+    else if (passedOver) this.scheduler.addPassedOver(delivery, passedOver === 'failed');
     else this.scheduler.add(delivery);
     this.wake();
   }

@@ -85,8 +85,8 @@ export class GroupSource implements Source {
     await atMost(SECOND, retimeLocks(this.parts.database, this.plan.name, this.claims, 0, true));
   }
 
-  ready(): Promise<number> {
-    return countDueHeads(this.parts.database, this.plan.name);
+  async ready(): Promise<number> {
+    return this.room > 0 ? 0 : countDueHeads(this.parts.database, this.plan.name);
   }
 
   ack(taken: Leased): void {
@@ -111,6 +111,12 @@ export class GroupSource implements Source {
     this.requeue(taken);
   }
 
+  /** How many more it may take. */
+  private get room(): number {
+    const bytes = [...this.inHand].reduce((sum, { message }) => sum + message.body.length, 0);
+    return bytes > MAX_BYTES_IN_HAND / 2 ? 0 : this.plan.limits.prefetch - this.inHand.size;
+  }
+
   private get claims(): Claim[] {
     return [...this.inHand].map(({ id }) => ({ id, lock: this.lock }));
   }
@@ -130,9 +136,8 @@ export class GroupSource implements Source {
   }
 
   private async take(onTaken: (taken: Taken) => void): Promise<void> {
-    const room = this.plan.limits.prefetch - this.inHand.size;
-    const bytes = [...this.inHand].reduce((sum, { message }) => sum + message.body.length, 0);
-    if (!this.isTaking || room <= 0 || bytes > MAX_BYTES_IN_HAND / 2) return;
+    const { room } = this;
+    if (!this.isTaking || room <= 0) return;
     for (const parked of await claimHeads(
       this.parts.database,
       this.plan.name,

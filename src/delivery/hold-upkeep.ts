@@ -8,11 +8,13 @@ const PROBES_BEFORE_LOOKING_FURTHER = 5;
 const LAP_INTERVAL = 30 * SECOND;
 /** The newest quarter stays in hand, so that untried messages get their probe. */
 const SHARE_PASSED_OVER = 0.75;
+/** While others get through, few go at first: only those that stay in hand can be convicted. */
+const FIRST_STEP = 8;
 
 /** Keeps a hold from expiring at the broker, and from hiding good messages behind bad ones. */
 export class HoldUpkeep {
   lastRenewalAt = 0;
-  private lap = { outageSince: 0, startedAt: 0, ready: 0, toPass: 0 };
+  private lap = { outageSince: 0, startedAt: 0, ready: 0, toPass: 0, step: 0 };
   private isLooking = false;
 
   constructor(
@@ -59,9 +61,9 @@ export class HoldUpkeep {
    * otherwise seldom, since in a real outage it only churns.
    */
   async lookFurther(): Promise<void> {
-    const { outage } = this.scheduler;
-    if (!outage?.failure.mayBeMessage || outage.failedProbes < PROBES_BEFORE_LOOKING_FURTHER)
-      return;
+    const { outage, isClogged } = this.scheduler;
+    if (!outage?.failure.mayBeMessage) return;
+    if (!isClogged && outage.failedProbes < PROBES_BEFORE_LOOKING_FURTHER) return;
     if (this.isLooking) return;
     this.isLooking = true;
     const ready = await this.source.ready().catch(() => undefined);
@@ -69,12 +71,14 @@ export class HoldUpkeep {
     if (ready === undefined || this.scheduler.outage?.since !== outage.since) return;
 
     const now = Date.now();
-    const isStale =
-      this.lap.outageSince !== outage.since || now - this.lap.startedAt > LAP_INTERVAL;
-    if (isStale || ready > this.lap.ready) {
-      this.lap = { outageSince: outage.since, startedAt: now, ready, toPass: ready };
+    const isNewOutage = this.lap.outageSince !== outage.since;
+    if (isNewOutage || now - this.lap.startedAt > LAP_INTERVAL || ready > this.lap.ready) {
+      const step = isNewOutage ? FIRST_STEP : this.lap.step;
+      this.lap = { outageSince: outage.since, startedAt: now, ready, toPass: ready, step };
     }
-    const count = Math.min(this.lap.toPass, Math.ceil(this.source.unacked * SHARE_PASSED_OVER));
+    const most = Math.ceil(this.source.unacked * SHARE_PASSED_OVER);
+    const count = Math.min(this.lap.toPass, most, isClogged ? this.lap.step : Infinity);
+    this.lap.step *= 2;
     for (const delivery of this.scheduler.remove(() => true, count)) {
       this.lap.toPass--;
       delivery.sendToTail();

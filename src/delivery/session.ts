@@ -112,6 +112,7 @@ export class Session {
     const { plan, config } = this.lane;
     if (plan.limits.keepsOrder) this.upkeep.renewInOrder(config.renewHoldAfter);
     else this.upkeep.renew(config.renewHoldAfter);
+    if (this.lane.scheduler.isClogged) void this.upkeep.lookFurther();
   }
 
   private async drain(): Promise<void> {

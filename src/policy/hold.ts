@@ -6,14 +6,22 @@ const MAX_PROBE_WAIT = 1000;
 const MAX_RETRY_AFTER = 24 * 60 * 60 * 1000;
 
 const BLIP_PROBES = 2;
+const QUICK_PROBES = 128;
+/** A quick probe follows the failure of the one before, or this long after its start. */
+const QUICK_PROBE_WAIT = 20;
 
-/** `released` is another try at a held message, after some other has got through. */
-export type TryKind = 'normal' | 'probe' | 'released';
+/**
+ * `released` is another try at a held message, after some other has got through. `quick` is a probe
+ * that does not back off, since the target seems to fail only certain ones.
+ */
+export type TryKind = 'normal' | 'probe' | 'quick' | 'released';
 
 export interface Outage {
   since: number;
   failure: TargetFailure;
   failedProbes: number;
+  /** Set once a message has failed both before and after another's success. */
+  quickProbesLeft?: number;
 }
 
 /**
@@ -28,6 +36,7 @@ export class Hold {
   quietUntil = 0;
   private credit = Infinity;
   private nextProbeAt = 0;
+  private nextQuickAt = 0;
   private isBlip = false;
 
   constructor(private readonly concurrency: number) {}
@@ -37,7 +46,20 @@ export class Hold {
     return Math.max(this.quietUntil, this.credit > 0 ? 0 : this.nextProbeAt);
   }
 
-  started(now: number): void {
+  get quickOpensAt(): number {
+    return Math.max(this.quietUntil, this.nextQuickAt);
+  }
+
+  get mayProbeQuickly(): boolean {
+    return (this.outage?.quickProbesLeft ?? 0) > 0;
+  }
+
+  started(kind: TryKind, now: number): void {
+    if (kind === 'quick' && this.outage?.quickProbesLeft !== undefined) {
+      this.outage.quickProbesLeft--;
+      this.nextQuickAt = now + QUICK_PROBE_WAIT;
+      return;
+    }
     this.credit = Math.max(0, this.credit - 1);
     // A try that hangs must not keep the next one waiting for its whole time-out.
     this.nextProbeAt = now + MAX_PROBE_WAIT;
@@ -47,27 +69,33 @@ export class Hold {
     const isUpToSpeed = (this.outage && this.isBlip) || this.credit + 2 >= this.concurrency;
     this.credit = isUpToSpeed ? Infinity : this.credit + 2;
     this.outage = undefined;
+    this.nextQuickAt = 0;
   }
 
   /** The try said nothing about the target, so another may take its place. */
-  inconclusive(): void {
-    this.credit++;
+  inconclusive(kind: TryKind): void {
+    if (kind === 'normal' || kind === 'probe') this.credit++;
   }
 
   failed(failure: TargetFailure, kind: TryKind, now: number): void {
     // Beside a message that fails again, the others go slowly, since each is a witness against it.
-    const isSerious =
-      failure.retryAfter !== undefined || (kind === 'released' && failure.mayBeMessage);
+    const isRepeat = kind === 'released' && failure.mayBeMessage;
+    const isSerious = failure.retryAfter !== undefined || isRepeat;
     this.isBlip =
       !isSerious && (!this.outage || (this.isBlip && this.outage.failedProbes < BLIP_PROBES));
     if (failure.retryAfter !== undefined) {
       const until = now + Math.min(failure.retryAfter, MAX_RETRY_AFTER);
       this.quietUntil = Math.max(this.quietUntil, until);
     }
-    if (this.outage && kind !== 'probe') return;
+    if (kind !== 'released') this.nextQuickAt = 0;
+    if (!this.outage || kind === 'probe') this.backOff(failure, now);
+    if (this.outage && isRepeat) this.outage.quickProbesLeft ??= QUICK_PROBES;
+    if (this.outage && !failure.mayBeMessage) this.outage.quickProbesLeft = 0;
+  }
 
+  private backOff(failure: TargetFailure, now: number): void {
     const failedProbes = this.outage ? this.outage.failedProbes + 1 : 0;
-    this.outage = { since: this.outage?.since ?? now, failure, failedProbes };
+    this.outage = { since: now, ...this.outage, failure, failedProbes };
     this.credit = 0;
     this.nextProbeAt = now + Math.min(FIRST_PROBE_WAIT * 2 ** failedProbes, MAX_PROBE_WAIT);
   }

@@ -86,6 +86,22 @@ it('is not fooled by a target that finishes slow requests while it refuses new o
   });
 });
 
+it.each([
+  ['takes one request at a time', 10, 10],
+  ['takes one request every 200 ms', 200, 2],
+])('is not fooled by a target that %s, and fails the others', (_, busyFor, answersAfter) => {
+  check((queue) => {
+    let freeAt = 0;
+    const seen = simulate({
+      ...queue,
+      messages: 60,
+      answers: (_, __, now) => now >= freeAt && (freeAt = now + busyFor) > 0,
+      latency: (succeeds) => (succeeds ? answersAfter : 1),
+    });
+    expect(seen).toMatchObject({ delivered: 60, convicted: [] });
+  });
+});
+
 it('keeps many requests in flight when one in ten fails', () => {
   const { took } = simulate({
     seed: 1,
@@ -115,6 +131,13 @@ it('convicts just the messages that always fail', () => {
   check((queue) => {
     const seen = simulate({ ...queue, messages: 300, answers: (id) => id >= 3 });
     expect([seen.delivered, seen.convicted.sort()]).toEqual([297, [0, 1, 2]]);
+  });
+});
+
+it('makes 60 good messages enough to convict the 100 in front of them', () => {
+  check((queue) => {
+    const seen = simulate({ ...queue, messages: 160, answers: (id) => id >= 100 });
+    expect([seen.delivered, seen.convicted.length]).toEqual([60, 100]);
   });
 });
 
