@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { QueueSettings } from '../config/queue-settings';
 import type { DeadLetterReason } from '../policy/failure';
 import type { Attempt } from './journey';
@@ -54,11 +54,8 @@ export function fateOf(
  * id was given a random one, so two such with equal bodies stay two.
  */
 export function deadLetterKeyOf(queue: string, { id, body }: Message): string {
-  const hex = createHash('sha256')
-    .update(JSON.stringify([queue, id]))
-    .update(body)
-    .digest('hex');
-  return hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5');
+  const hex = hash('sha256', JSON.stringify([queue, id, hash('sha256', body)]));
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20, 32)}`;
 }
 
 export const MOVED_FROM_HEADER = 'x-moved-from';

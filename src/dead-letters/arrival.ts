@@ -45,9 +45,10 @@ export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?
   const named = account.queue || (replay && journey.queue) || defaultQueue;
   // A header can hold anything, and the name of a queue cannot.
   const queue = named && Buffer.byteLength(named) <= 255 ? storableText(named) : null;
-  const attempts = account.attempts.map((attempt) => ({
-    ...attempt,
-    error: storableText(attempt.error),
+  const attempts = account.attempts.map(({ at, error, sealedError }) => ({
+    at,
+    error: storableText(error),
+    sealedError,
   }));
   const error = attempts.at(-1)?.error ?? '';
   // With the queue unknown, only the headers tell two consumers' failures of one message apart.
@@ -91,5 +92,6 @@ function foreignAccount({ properties, journey }: Message, collectedFrom: string)
   const isPlausible = failure.at && failure.at.getTime() > 0 && failure.at <= now;
   const at = ((isPlausible && failure.at) || now).toISOString();
   const earlier = journey.queue === failure.queue ? journey.attempts : [];
-  return { ...failure, at, attempts: [...earlier, { at, error: failure.error }] };
+  const { queue, exchange, routingKey, reason, error } = failure;
+  return { queue, exchange, routingKey, reason, at, attempts: [...earlier, { at, error }] };
 }

@@ -95,11 +95,9 @@ export function readFailureHeaders(headers: Headers, deadLetterQueue: string): F
   const death = broker(headers, deadLetterQueue);
   for (const read of [massTransit, nServiceBus, rascal, spring]) {
     const failure = read(headers, deadLetterQueue);
-    if (failure)
-      return {
-        ...failure,
-        queue: failure.queue ?? (death?.reason === 'expired' ? undefined : death?.queue),
-      };
+    if (!failure) continue;
+    if (death?.reason !== 'expired') failure.queue ??= death?.queue;
+    return failure;
   }
   return death ?? { reason: 'unknown', error: 'No header says why it failed' };
 }
@@ -112,8 +110,17 @@ export function withoutFailureHeaders(headers: Headers | undefined): Headers {
   return pickHeaders(headers, (name) => !FAILURE_HEADER.test(name));
 }
 
-function rejected(error: string | undefined, origin: Partial<ForeignFailure>): ForeignFailure {
-  return { ...origin, reason: 'rejected', error: error || 'Its consumer gave no reason' };
+function rejected(
+  error: string | undefined,
+  { queue, exchange, routingKey }: Partial<ForeignFailure>,
+): ForeignFailure {
+  return {
+    queue,
+    exchange,
+    routingKey,
+    reason: 'rejected',
+    error: error || 'Its consumer gave no reason',
+  };
 }
 
 function errorOf(type: unknown, message: unknown, stackTrace: unknown): string {

@@ -44,7 +44,7 @@ export function fold(text: string): string {
 /** The distinct words of folded text, hashed: integers make a smaller and faster index. */
 export function wordsOf(folded: string): number[] {
   const words = new Set<number>();
-  for (const [word] of folded.matchAll(/[^ -~\s]/.test(folded) ? WORD : ASCII_WORD)) {
+  for (const word of folded.match(/[^ -~\s]/.test(folded) ? WORD : ASCII_WORD) ?? []) {
     words.add(fnv1a(word));
     if (words.size > MAX_WORDS) return [MORE_WORDS];
   }
