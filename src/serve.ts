@@ -19,7 +19,7 @@ const CLOSING_TIME = 2 * SECOND;
 /** Runs the service until SIGTERM or SIGINT, and then ends the process. */
 export async function serve(env: NodeJS.ProcessEnv): Promise<never> {
   // On a large machine, V8 lets the heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=70');
+  setFlagsFromString('--heap-growing-percent=55');
   // Messages in hand outlive one collection, and V8 would take all later ones for long-lived too.
   setFlagsFromString('--no-allocation-site-pretenuring');
   const { environment, config } = readSetup(env);
