@@ -47,8 +47,9 @@ export function encodingOf({ contentType, contentEncoding }: ContentLabels): Enc
     const name = part.trim();
     const compression = COMPRESSION.exec(name)?.[1] as Compression | undefined;
     if (compression) encoding.compression = compression;
-    else if (NO_ENCODING.test(name)) continue;
-    else if (isCharset(charsetNamed(name))) encoding.charset = charsetNamed(name);
+    if (compression ?? NO_ENCODING.test(name)) continue;
+    const charset = charsetNamed(name);
+    if (isCharset(charset)) encoding.charset = charset;
     else encoding.unknown = name;
   }
   const declared = contentType && CHARSET_PARAMETER.exec(contentType)?.[1];
