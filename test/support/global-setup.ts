@@ -2,8 +2,12 @@ import { rm } from 'node:fs/promises';
 import { startPostgres, startRabbit } from '../../src/local-servers';
 import { scratchFolder } from './scratch';
 
-/** One broker and one database server for the run. Each stage gets a vhost and a database on them. */
+/**
+ * One broker and one database server for the run. Each stage gets a vhost and a database on them.
+ * A run that is given `TEST_SERVERS` uses those, and saves the time that starting them takes.
+ */
 export default async function startSharedServers() {
+  if (process.env.TEST_SERVERS) return;
   const dir = scratchFolder();
   const report = (line: string) => console.error(line);
   const [rabbit, postgres] = await Promise.all([

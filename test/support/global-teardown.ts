@@ -1,3 +1,3 @@
 export default async function stopSharedServers() {
-  await (globalThis as any).stopSharedServers();
+  await (globalThis as any).stopSharedServers?.();
 }

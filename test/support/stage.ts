@@ -238,6 +238,16 @@ export class Stage {
     return this.manage('PUT', `permissions/${this.name}/${user}`, rights);
   }
 
+  /** Sets a policy on the queues of this vhost whose names match. */
+  policy(definition: object, pattern = '.*') {
+    const name = `policy-${Buffer.from(pattern).toString('hex')}`;
+    return this.manage('PUT', `policies/${this.name}/${name}`, {
+      pattern,
+      definition,
+      'apply-to': 'queues',
+    });
+  }
+
   async manage(method: string, path: string, body: object = {}) {
     const { managementUrl, user, password } = this.rabbit;
     const answer = await fetch(`${managementUrl}/api/${path}`, {
