@@ -7,7 +7,8 @@ import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import type { Database } from '../database/database';
 import type { GroupActivity } from '../parked/activity';
-import { claimHeads, countDueHeads, shareGroups } from '../parked/groups';
+import { claimHeads, countDueHeads } from '../parked/claim';
+import { shareGroups } from '../parked/groups';
 import type { Parked } from '../parked/rows';
 import { removeParked, retimeLocks, returnParked, type Claim, type Return } from '../parked/settle';
 import type { LanePlan } from './queue-plan';
@@ -123,7 +124,7 @@ export class GroupSource implements Source {
 
   private async keepTaking(onTaken: (taken: Taken) => void): Promise<void> {
     while (!this.closed.aborted) {
-      const change = this.parts.activity.next(this.plan.name);
+      const change = this.parts.activity.next(this.plan.name, AbortSignal.timeout(SECOND));
       if (Date.now() - this.renewedAt > RENEW_AFTER) {
         this.renewedAt = Date.now();
         if (this.inHand.size > 0)

@@ -5,15 +5,7 @@ import { messageKey } from '../content/message-key';
 import { columnsOf } from '../database/columns';
 import type { Sql } from '../database/database';
 import { insertParked } from './insert';
-import {
-  envelopeOf,
-  firstRows,
-  groupKeyOf,
-  parkedOf,
-  timeOrNull,
-  type Parked,
-  type ParkedRow,
-} from './rows';
+import { envelopeOf, groupKeyOf, timeOrNull } from './rows';
 
 const REPEAT_WINDOW = '5 minutes';
 
@@ -147,33 +139,4 @@ async function takePlaceOfDeadLetter(
     ],
   );
   return row?.group;
-}
-
-const IS_DUE = `queue = $1 AND group_id IS NOT NULL AND state = 'waiting' AND due_at <= now()`;
-
-/** Locks the first message of each group that has one due, longest waiting first. */
-export async function claimHeads(
-  sql: Sql,
-  queue: string,
-  max: number,
-  lock: string,
-  milliseconds: number,
-): Promise<Parked[]> {
-  const rows = await sql.query<ParkedRow>(
-    `WITH claimed AS (
-       UPDATE dlc.parked SET state = 'locked', lock = $3, due_at = now() + $4 * interval '1 ms'
-       WHERE queue = $1 AND id = ANY (ARRAY(${firstRows(`${IS_DUE} AND coalesce(expires_at > now(), true)`, 'due_at, id', '$2')}))
-       RETURNING id, envelope, body
-     ) SELECT * FROM claimed ORDER BY id`,
-    [queue, max, lock, milliseconds],
-  );
-  return rows.map(parkedOf);
-}
-
-export async function countDueHeads(sql: Sql, queue: string): Promise<number> {
-  const [row] = await sql.query<{ count: number }>(
-    `SELECT count(*)::int FROM dlc.parked WHERE ${IS_DUE}`,
-    [queue],
-  );
-  return row?.count ?? 0;
 }

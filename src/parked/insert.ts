@@ -6,6 +6,8 @@ import { envelopeOf, groupKeyOf, timeOrNull, type Parked } from './rows';
 export type Placement =
   /** Until each one's `notBefore`. */
   | { as: 'delayed' }
+  /** For so many milliseconds each. */
+  | { as: 'retrying'; waits: number[] }
   | { as: 'locked'; lock: string; milliseconds: number }
   /** At the end of each one's group. */
   | { as: 'grouped' };
@@ -21,10 +23,11 @@ export async function insertParked(
   const locked = placement.as === 'locked' ? placement : undefined;
   const rows = await sql.query<{ id: string }>(
     `INSERT INTO dlc.parked (queue, state, lock, due_at, group_id, not_before, expires_at, envelope, body)
-     SELECT $1, $2, $3, coalesce(now() + $4 * interval '1 ms', CASE WHEN group_id IS NULL THEN not_before END),
+     SELECT $1, $2, $3, coalesce(now() + coalesce($4::float, wait) * interval '1 ms',
+                                 CASE WHEN group_id IS NULL THEN not_before END),
             group_id, not_before, expires_at, envelope, substring($5::bytea FROM start FOR size)
-     FROM unnest($6::int[], $7::int[], $8::text[], $9::timestamptz[], $10::timestamptz[], $11::text[])
-       WITH ORDINALITY AS input(start, size, group_id, not_before, expires_at, envelope, position)
+     FROM unnest($6::int[], $7::int[], $8::text[], $9::timestamptz[], $10::timestamptz[], $11::text[], $12::float[])
+       WITH ORDINALITY AS input(start, size, group_id, not_before, expires_at, envelope, wait, position)
      ORDER BY position RETURNING id`,
     [
       queue,
@@ -35,12 +38,27 @@ export async function insertParked(
       ...columnsOf(
         messages,
         (message) => (placement.as === 'grouped' ? groupKeyOf(message) : null),
-        ({ journey }) => timeOrNull(journey.notBefore),
+        ({ journey }) => (placement.as === 'retrying' ? null : timeOrNull(journey.notBefore)),
         ({ journey }) => timeOrNull(journey.expiresAt),
         // The column says until when. On a copy, the journey would say that it is bound for a FIFO queue.
         ({ journey: { notBefore, ...journey }, ...message }) => envelopeOf({ ...message, journey }),
       ),
+      placement.as === 'retrying' ? placement.waits : [],
     ],
   );
   return messages.map((message, index) => ({ id: rows[index]?.id ?? '', message }));
+}
+
+/** Parks a standard queue's failed messages, each until its wait is over by PostgreSQL's clock. */
+export async function parkRetries(
+  sql: Sql,
+  queue: string,
+  retries: { message: Message; wait: number }[],
+): Promise<void> {
+  await insertParked(
+    sql,
+    queue,
+    retries.map(({ message }) => message),
+    { as: 'retrying', waits: retries.map(({ wait }) => wait) },
+  );
 }

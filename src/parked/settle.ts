@@ -10,11 +10,16 @@ import { envelopeOf, readEnvelope } from './rows';
 export interface Claim {
   id: string;
   lock: string | null;
+  /**
+   * A REST receiver's lock is void the moment that it times out. A target's lease still counts
+   * after its end, until the row has been swept or claimed again.
+   */
+  onlyInTime?: boolean;
 }
 
-const CLAIMS = `${unnestForLookup(2, 'bigint', 'uuid')} AS claim(id, lock)`;
+const CLAIMS = `${unnestForLookup(2, 'bigint', 'uuid', 'boolean')} AS claim(id, lock, only_in_time)`;
 const IS_HELD = `queue = $1 AND parked.id = claim.id
-  AND (claim.lock IS NULL OR parked.lock = claim.lock AND due_at > now())`;
+  AND (claim.lock IS NULL OR parked.lock = claim.lock AND (due_at > now() OR NOT only_in_time))`;
 
 function parametersOf(queue: string, claims: Claim[]): unknown[] {
   return [
@@ -23,6 +28,7 @@ function parametersOf(queue: string, claims: Claim[]): unknown[] {
       claims,
       ({ id }) => id,
       ({ lock }) => lock,
+      ({ onlyInTime = false }) => onlyInTime,
     ),
   ];
 }
@@ -36,7 +42,7 @@ export async function removeParked(
   if (claims.length === 0) return { removed: [], replays: [] };
   const rows = await sql.query<Claim & { group: string | null; replayed: string | null }>(
     `DELETE FROM dlc.parked USING ${CLAIMS} WHERE ${IS_HELD}
-     RETURNING claim.*, group_id AS group, CASE WHEN strpos(envelope, '"replay":') > 0 THEN envelope END AS replayed`,
+     RETURNING claim.id, claim.lock, group_id AS group, CASE WHEN strpos(envelope, '"replay":') > 0 THEN envelope END AS replayed`,
     parametersOf(queue, claims),
   );
   await promote(
@@ -64,9 +70,9 @@ export function retimeLocks(
   release = false,
 ): Promise<Claim[]> {
   return sql.query(
-    `UPDATE dlc.parked SET due_at = least(now() + $4 * interval '1 ms', CASE WHEN $5 THEN expires_at END),
-                           lock = CASE WHEN NOT $5 THEN parked.lock END
-     FROM ${CLAIMS} WHERE ${IS_HELD} RETURNING claim.*`,
+    `UPDATE dlc.parked SET due_at = least(now() + $5 * interval '1 ms', CASE WHEN $6 THEN expires_at END),
+                           lock = CASE WHEN NOT $6 THEN parked.lock END
+     FROM ${CLAIMS} WHERE ${IS_HELD} RETURNING claim.id, claim.lock`,
     [...parametersOf(queue, claims), milliseconds, release],
   );
 }
@@ -87,8 +93,8 @@ export async function returnParked(sql: Sql, queue: string, returns: Return[]): 
     `UPDATE dlc.parked
      SET state = CASE WHEN claim.dead_key IS NULL THEN 'waiting' ELSE 'dead' END, lock = NULL,
          due_at = now() + wait * interval '1 ms', envelope = claim.envelope, dead_key = claim.dead_key, dead_at = claim.dead_at
-     FROM ${unnestForLookup(2, 'bigint', 'uuid', 'int', 'text', 'uuid', 'timestamptz')}
-       AS claim(id, lock, wait, envelope, dead_key, dead_at)
+     FROM ${unnestForLookup(2, 'bigint', 'uuid', 'boolean', 'float', 'text', 'uuid', 'timestamptz')}
+       AS claim(id, lock, only_in_time, wait, envelope, dead_key, dead_at)
      WHERE ${IS_HELD}`,
     [
       ...parametersOf(queue, returns),

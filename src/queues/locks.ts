@@ -56,7 +56,7 @@ export class Locks {
 function claimsOf(locks: string[]): Claim[] {
   return [...new Set(locks)].flatMap((text) => {
     const [, id, lock] = LOCK.exec(text) ?? [];
-    return id && lock ? { id, lock } : [];
+    return id && lock ? { id, lock, onlyInTime: true } : [];
   });
 }
 

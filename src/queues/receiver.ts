@@ -13,7 +13,7 @@ import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
 import { Catalogue } from '../delivery/catalogue';
 import type { QueuePlan } from '../delivery/queue-plan';
-import { claimHeads } from '../parked/groups';
+import { claimHeads } from '../parked/claim';
 import { insertParked } from '../parked/insert';
 import { MAX_BYTES_TAKEN, type Parked } from '../parked/rows';
 import { returnParked, type Return } from '../parked/settle';

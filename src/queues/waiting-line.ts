@@ -15,22 +15,22 @@ export class WaitingLine {
 
   /** Looks at once, and then in its turn, until it finds something or `over` fires. */
   async wait<Item>(queue: string, look: () => Promise<Item[]>, over: AbortSignal): Promise<Item[]> {
-    let change = this.activity.next(queue);
-    let found = await look();
-    if (found.length > 0) return found;
-
     const leaving = new AbortController();
-    const left = untilAborted(over, leaving.signal);
-    const turn = this.allLeft.get(queue);
-    this.allLeft.set(
-      queue,
-      left.then(() => turn),
-    );
     try {
+      let change = this.activity.next(queue, leaving.signal);
+      let found = await look();
+      if (found.length > 0) return found;
+
+      const left = untilAborted(over, leaving.signal);
+      const turn = this.allLeft.get(queue);
+      this.allLeft.set(
+        queue,
+        left.then(() => turn),
+      );
       while (found.length === 0) {
         await Promise.race([left, Promise.all([turn, change])]);
         if (over.aborted) break;
-        change = this.activity.next(queue);
+        change = this.activity.next(queue, leaving.signal);
         found = await look();
       }
       return found;
