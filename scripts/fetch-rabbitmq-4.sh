@@ -49,7 +49,7 @@ relocate() {
   libraries=$(echo usr/lib/*-linux-gnu)
   loader=$(echo "$libraries"/ld-linux-*)
   erts=$(echo usr/lib/erlang/erts-*/bin)
-  for program in "$erts"/*; do
+  for program in "$erts"/* usr/lib/erlang/lib/*/priv/bin/*; do
     [ "$(head -c 4 "$program" | tail -c 3)" = ELF ] || continue
     mv "$program" "$program.elf"
     printf '#!/bin/sh\nexec "%s" --library-path "%s" "%s" "$@"\n' \
@@ -61,7 +61,8 @@ relocate() {
   sed -E "s|^(\s*)ROOTDIR=.*|\1ROOTDIR=\"$home/usr/lib/erlang\"|" "$erts/erl" >bin/erl
   chmod +x bin/erl
   ln -s "../$erts/epmd" "../$erts/escript" bin/
-  ln -s usr/lib/rabbitmq/lib/rabbitmq_server-*/sbin sbin
+  # RabbitMQ's scripts look for the rest of it beside their own folder.
+  ln -s usr/lib/rabbitmq/lib/rabbitmq_server-*/{sbin,plugins,escript} .
 }
 
 if [ ! -d "$home" ]; then
