@@ -60,7 +60,10 @@ export class ChannelModule {
       controllers: api ? API : [],
       providers: [
         { provide: Settings, useValue: settings },
-        { provide: Broker, useFactory: () => new Broker(settings.amqpUrls) },
+        {
+          provide: Broker,
+          useFactory: () => new Broker(settings.amqpUrls, settings.managementUrl),
+        },
         {
           provide: Database,
           useFactory: () => new Database(settings.databaseUrl, tables, poolSize),

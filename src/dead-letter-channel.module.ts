@@ -1,7 +1,7 @@
 import { Module, type DynamicModule } from '@nestjs/common';
 import { ChannelModule } from './channel.module';
 import { parseOrExplain } from './config/config-error';
-import { amqpUrls, databaseUrl, encryptionKeys } from './config/environment';
+import { amqpUrls, databaseUrl, encryptionKeys, managementUrl } from './config/environment';
 import { configSchema, type ConfigInput } from './config/schema';
 import { token } from './config/values';
 import { hasToken } from './config/settings';
@@ -9,6 +9,8 @@ import { hasToken } from './config/settings';
 export interface ChannelOptions extends Omit<ConfigInput, 'sales'> {
   /** Default: the variable `AMQP_URL`. */
   amqpUrl?: string;
+  /** RabbitMQ's management API, for reading policies. Default: the variable `DLC_MANAGEMENT_URL`. */
+  managementUrl?: string;
   /** Default: the variable `DATABASE_URL`. */
   databaseUrl?: string;
   /** An operator's token. Default: the variable `DLC_TOKEN`. With no token, the API is not mounted. */
@@ -19,26 +21,36 @@ export interface ChannelOptions extends Omit<ConfigInput, 'sales'> {
 
 const optionsSchema = configSchema
   .omit({ sales: true })
-  .extend({ amqpUrl: amqpUrls, databaseUrl, token: token.optional(), encryptionKeys });
+  .extend({
+    amqpUrl: amqpUrls,
+    managementUrl: managementUrl.optional(),
+    databaseUrl,
+    token: token.optional(),
+    encryptionKeys,
+  });
 
 /** The channel inside another Nest application. Import it once, in the root module. */
 @Module({})
 export class DeadLetterChannelModule {
   static forRoot(options: ChannelOptions = {}): DynamicModule {
-    const { AMQP_URL, DATABASE_URL, DLC_TOKEN, DLC_ENCRYPTION_KEYS } = process.env;
-    const { amqpUrl, databaseUrl, token, encryptionKeys, ...config } = parseOrExplain(
-      optionsSchema,
-      {
-        ...options,
-        amqpUrl: options.amqpUrl ?? AMQP_URL,
-        databaseUrl: options.databaseUrl ?? DATABASE_URL,
-        token: (options.token ?? DLC_TOKEN) || undefined,
-        encryptionKeys: options.encryptionKeys ?? DLC_ENCRYPTION_KEYS,
-      },
-      () => 'DeadLetterChannelModule.forRoot',
-    );
+    const { AMQP_URL, DLC_MANAGEMENT_URL, DATABASE_URL, DLC_TOKEN, DLC_ENCRYPTION_KEYS } =
+      process.env;
+    const { amqpUrl, managementUrl, databaseUrl, token, encryptionKeys, ...config } =
+      parseOrExplain(
+        optionsSchema,
+        {
+          ...options,
+          amqpUrl: options.amqpUrl ?? AMQP_URL,
+          managementUrl: (options.managementUrl ?? DLC_MANAGEMENT_URL)?.trim() || undefined,
+          databaseUrl: options.databaseUrl ?? DATABASE_URL,
+          token: (options.token ?? DLC_TOKEN) || undefined,
+          encryptionKeys: options.encryptionKeys ?? DLC_ENCRYPTION_KEYS,
+        },
+        () => 'DeadLetterChannelModule.forRoot',
+      );
     const settings = {
       amqpUrls: amqpUrl,
+      managementUrl,
       databaseUrl,
       token,
       encryptionKeys,

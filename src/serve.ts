@@ -47,6 +47,7 @@ async function run(environment: Environment, config: Config, servers: Servers): 
   const amqpUrls = AMQP_URL ?? [servers.amqpUrl];
   const app = await createApp({
     amqpUrls,
+    managementUrl: servers.rabbit?.managementUrl ?? environment.DLC_MANAGEMENT_URL,
     databaseUrl: servers.databaseUrl,
     token: DLC_TOKEN,
     encryptionKeys: environment.DLC_ENCRYPTION_KEYS,

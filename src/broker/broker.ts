@@ -3,6 +3,7 @@ import {} from '../concurrency/time';
 import { TargetDownError } from '../policy/errors';
 import { ChannelPool } from './channel-pool';
 import { Connection } from './connection';
+import { Management } from './management/management';
 import { Publisher } from './publisher';
 import { Topology } from './topology';
 
@@ -16,9 +17,10 @@ export class Broker implements OnModuleInit, OnApplicationShutdown {
   readonly receiving: ChannelPool;
   readonly publisher: Publisher;
   readonly topology: Topology;
+  readonly management: Management;
   private readonly connections: Connection[];
 
-  constructor(urls: string[]) {
+  constructor(urls: string[], managementUrl?: string) {
     const publishing = new Connection(urls, 'publishing');
     const declaring = new Connection(urls, 'declaring');
     this.consuming = new Connection(urls, 'consuming');
@@ -26,6 +28,7 @@ export class Broker implements OnModuleInit, OnApplicationShutdown {
     this.receiving = new ChannelPool(receiving);
     this.publisher = new Publisher(publishing);
     this.topology = new Topology(declaring);
+    this.management = new Management(managementUrl, urls, declaring);
     this.connections = [this.consuming, publishing, declaring, receiving];
   }
 
@@ -62,6 +65,7 @@ export class Broker implements OnModuleInit, OnApplicationShutdown {
   }
 
   async onApplicationShutdown(): Promise<void> {
+    await this.management.close();
     await Promise.all(this.connections.map((connection) => connection.stop()));
   }
 }

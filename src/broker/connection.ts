@@ -47,6 +47,10 @@ export class Connection {
     return this.model?.connection.serverProperties.version ?? 'unknown';
   }
 
+  get clusterName(): string | undefined {
+    return this.model?.connection.serverProperties.cluster_name;
+  }
+
   start(): Promise<void> {
     return this.loop.start();
   }

@@ -18,6 +18,8 @@ export const amqpUrls = z
 
 export const databaseUrl = serverUrl(/^postgres(ql)?:$/, 'postgres://user:password@host:5432/name');
 
+export const managementUrl = serverUrl(/^https?:$/, 'http://user:password@host:15672');
+
 export const encryptionKeys = z
   .string()
   .transform((list) =>
@@ -43,6 +45,7 @@ const environmentSchema = z
     DATABASE_URL: databaseUrl.optional(),
     HOST: z.string().default('127.0.0.1'),
     PORT: count(0, 65535).default(8081),
+    DLC_MANAGEMENT_URL: managementUrl.optional(),
     DLC_CONFIG: z.string().optional(),
     DLC_TOKEN: token.optional(),
     DLC_ENCRYPTION_KEYS: encryptionKeys,

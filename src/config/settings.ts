@@ -3,6 +3,7 @@ import type { Config } from './schema';
 /** Everything that was configured, checked once at start-up. A class, so that Nest can inject it. */
 export abstract class Settings {
   abstract readonly amqpUrls: string[];
+  abstract readonly managementUrl: string | undefined;
   abstract readonly databaseUrl: string;
   abstract readonly token: string | undefined;
   abstract readonly encryptionKeys: Buffer[];
