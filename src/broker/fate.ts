@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { databaseNow } from '../concurrency/clock';
 import type { QueueSettings } from '../config/queue-settings';
 import type { DeadLetterReason } from '../policy/failure';
 import type { Attempt } from './journey';
@@ -10,11 +11,11 @@ export function setDeadline({ journey, properties }: Message, { ttl }: QueueSett
   // A replay starts afresh, and the broker passes "0" only to a consumer that is waiting.
   const own = (!journey.replay && Number(properties.expiration)) || Infinity;
   const life = Math.min(own, ttl ?? Infinity);
-  if (life < Infinity) journey.expiresAt = Date.now() + life;
+  if (life < Infinity) journey.expiresAt = databaseNow() + life;
 }
 
 export function isExpired({ journey }: Message): boolean {
-  return journey.expiresAt !== undefined && journey.expiresAt <= Date.now();
+  return journey.expiresAt !== undefined && journey.expiresAt <= databaseNow();
 }
 
 export const EXPIRED = 'expired: its time to live ran out';
@@ -26,7 +27,7 @@ export function afterAttempt(
   reason?: DeadLetterReason,
 ): Message {
   const { journey } = message;
-  const at = new Date().toISOString();
+  const at = new Date(databaseNow()).toISOString();
   const attempts = [...journey.attempts, { at, error, sealedError }];
   const changes = { attempts, verdict: reason && { reason, at }, passedOver: undefined };
   return { ...message, journey: Object.assign({}, journey, changes) };
@@ -40,7 +41,7 @@ export function fateOf(
   reason: DeadLetterReason,
   { deadLetterQueue }: QueueSettings,
 ): Fate {
-  if (journey.replay) return 'dead-letter';
+  if (journey.replay || journey.verdict?.isAwaited) return 'dead-letter';
   const eligible = properties.headers?.['x-dead-letter-eligible'];
   const text = typeof eligible === 'string' || Buffer.isBuffer(eligible) ? eligible.toString() : '';
   if (eligible === false || /^\s*false\s*$/i.test(text)) return 'drop';

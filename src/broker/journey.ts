@@ -36,6 +36,8 @@ export const journeySchema = z.object({
       at: time,
       /** Set if a FIFO group waits for the dead letter with this key. */
       key: z.guid().optional(),
+      /** Its FIFO group waits for a dead letter, so it must become one, and not move. */
+      isAwaited: z.boolean().optional(),
     })
     .optional(),
 });

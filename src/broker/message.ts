@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Message as Raw } from 'amqplib';
 import { z } from 'zod';
+import { databaseNow } from '../concurrency/clock';
 import type { Content } from '../content/encoding';
 import { storableText } from '../policy/failure';
 import { journeySchema, type Journey } from './journey';
@@ -152,7 +153,7 @@ function packedCopy({ id, body, properties, journey }: Copyable): Outgoing {
 /** A dead letter has no deadline left. A FIFO message must expire in its place, and not on the way. */
 function expirationOf({ expiresAt, notBefore, verdict }: Journey): number | undefined {
   if (expiresAt === undefined || notBefore !== undefined || verdict) return undefined;
-  return Math.min(Math.max(expiresAt - Date.now(), 1), 2 ** 32 - 1);
+  return Math.min(Math.max(expiresAt - databaseNow(), 1), 2 ** 32 - 1);
 }
 
 /** For people and other tools that look at the error exchange. */

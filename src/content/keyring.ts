@@ -100,6 +100,11 @@ export class Keyring {
     return createHmac('sha256', this.current.key).update(body).digest();
   }
 
+  /** Its digest under each key, beginning with the first. */
+  digests(body: Buffer): Buffer[] {
+    return this.keys.map(({ key }) => createHmac('sha256', key).update(body).digest());
+  }
+
   sealText(text: string): string {
     return this.seal(Buffer.from(text)).toString('base64');
   }

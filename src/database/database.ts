@@ -6,6 +6,7 @@ import { SECOND } from '../config/duration';
 import { Trouble } from '../logging/trouble';
 import { describeError, sqlStateOf } from '../policy/classify';
 import { TargetDownError } from '../policy/errors';
+import { readClock } from './clock-reading';
 import { encodeParameter } from './columns';
 import { createDataSource, MigrationSource, type Tables } from './data-source';
 
@@ -109,6 +110,7 @@ export class Database implements Sql, OnModuleInit, OnApplicationShutdown {
     try {
       await migrator.initialize();
       await migrator.runMigrations();
+      await readClock(migrator);
     } finally {
       if (migrator.isInitialized) await migrator.destroy();
     }

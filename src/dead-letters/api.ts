@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { databaseNow } from '../concurrency/clock';
 import { parseDuration } from '../config/duration';
 import { count, flag, queueName } from '../config/values';
 import { paging, rowId, type Page } from '../http/page';
@@ -31,7 +32,7 @@ const time = z
         ? isDay
           ? Date.parse(`${day}T${clock}${zone.replace(' ', '+')}`)
           : NaN
-        : Date.now() - age;
+        : databaseNow() - age;
     if (at >= 0 && at < Date.UTC(9999)) return new Date(at).toISOString();
     context.addIssue(EXPECTED_TIME);
     return written;

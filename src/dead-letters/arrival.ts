@@ -3,6 +3,7 @@ import { deadLetterKeyOf } from '../broker/fate';
 import type { Attempt } from '../broker/journey';
 import type { Message } from '../broker/message';
 import { toPlain } from '../broker/properties';
+import { databaseNow } from '../concurrency/clock';
 import { causeOf, type Cause } from '../policy/cause';
 import { storableText, type DeadLetterReason } from '../policy/failure';
 import { readFailureHeaders } from './failure-headers';
@@ -88,7 +89,7 @@ function ownAccount({ journey }: Message): Account | undefined {
 
 function foreignAccount({ properties, journey }: Message, collectedFrom: string): Account {
   const failure = readFailureHeaders(properties.headers ?? {}, collectedFrom);
-  const now = new Date();
+  const now = new Date(databaseNow());
   const isPlausible = failure.at && failure.at.getTime() > 0 && failure.at <= now;
   const at = ((isPlausible && failure.at) || now).toISOString();
   const earlier = journey.queue === failure.queue ? journey.attempts : [];

@@ -3,6 +3,9 @@ import { Broker } from '../broker/broker';
 import { addressOf } from '../broker/layout';
 import { firstCopy, publishCopy, type Message } from '../broker/message';
 import { NotPublishedError } from '../broker/publisher';
+import { ByteBudget } from '../concurrency/byte-budget';
+import { databaseNow } from '../concurrency/clock';
+import { within } from '../concurrency/time';
 import { Database } from '../database/database';
 import { insertParked } from '../parked/insert';
 import { countSent, Tallies } from '../stats/tallies';
@@ -16,9 +19,15 @@ export interface Draft extends Pick<Message, 'id' | 'body' | 'properties'> {
   ttl?: number;
 }
 
+/** Each queue's copy takes memory until it is stored, so large sends take turns. */
+const LARGE_SEND = 256 * 1024;
+const MAX_BYTES_ON_THE_WAY = 24 * 1024 * 1024;
+
 /** Puts messages on a queue as its settings say: encrypted, delayed, and with their deadline. */
 @Injectable()
 export class Sender {
+  private readonly budget = new ByteBudget(MAX_BYTES_ON_THE_WAY);
+
   constructor(
     private readonly broker: Broker,
     private readonly database: Database,
@@ -27,7 +36,31 @@ export class Sender {
   ) {}
 
   /** Resolves when all are durably stored. After an error, some of them may be. */
-  async send(queue: QueuePlan, drafts: Draft[]): Promise<void> {
+  send(queue: QueuePlan, drafts: Draft[]): Promise<void> {
+    return this.inTurn(drafts, () => this.store(queue, drafts));
+  }
+
+  /** Each queue has `timeout` ms from the start of its turn. After an error, no more turns start. */
+  async sendToEach(queues: QueuePlan[], drafts: Draft[], timeout: number): Promise<void> {
+    const failed = new AbortController();
+    const sends = queues.map((queue) =>
+      this.inTurn(drafts, async () => {
+        failed.signal.throwIfAborted();
+        await within(timeout, this.store(queue, drafts));
+      }),
+    );
+    await Promise.all(sends).catch((error: unknown) => {
+      failed.abort();
+      throw error;
+    });
+  }
+
+  private inTurn(drafts: Draft[], send: () => Promise<void>): Promise<void> {
+    const bytes = drafts.reduce((sum, { body }) => sum + body.length, 0);
+    return bytes < LARGE_SEND ? send() : this.budget.run(bytes, send);
+  }
+
+  private async store(queue: QueuePlan, drafts: Draft[]): Promise<void> {
     const exits = this.catalogue.exitsOf(queue);
     const messages = drafts.map((draft) => exits.protect(messageOf(draft, queue)));
     // A FIFO message takes its place in the order first, and waits there.
@@ -59,7 +92,7 @@ function messageOf(
   { id, body, properties, ...draft }: Draft,
   { name, settings }: QueuePlan,
 ): Message {
-  const now = Date.now();
+  const now = databaseNow();
   const delay = draft.delay ?? settings.delay;
   const life = Math.min(draft.ttl ?? Infinity, settings.ttl ?? Infinity);
   const expiresAt = life < Infinity ? now + life : undefined;

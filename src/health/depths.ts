@@ -10,6 +10,7 @@ import { Consumers } from '../delivery/consumers';
 import type { QueuePlan } from '../delivery/queue-plan';
 import type { QueueStatus } from '../delivery/status';
 import { countParked, lifeOfCounts, NOTHING_PARKED } from '../parked/counts';
+import { countWithPriority } from '../parked/priorities';
 
 /** Every look at a server gets this long, side by side, so that `/health` answers within 2 s. */
 export const PROBE_TIMEOUT = 1200;
@@ -19,7 +20,7 @@ export type QueueDepths = QueueStatus &
   Record<
     'ready' | 'retrying' | 'deadLetters' | 'locked' | 'delayed' | 'waitingGroups',
     number | null
-  > & { groupsWaitSince?: string };
+  > & { groupsWaitSince?: string; stuck?: number; stuckReason?: string; withPriority?: number };
 
 export interface CollectorDepths extends QueueStatus {
   /** Dead letters still in the broker. */
@@ -36,6 +37,7 @@ export class Depths {
   private readonly readyCounts = new Map<string, Shared<number>>();
   private readonly openCounts = new Shared(() => this.causes.openByQueue());
   private readonly parkedCounts = new Shared(() => countParked(this.database), lifeOfCounts);
+  private readonly priorityCounts = new Shared(() => countWithPriority(this.database));
 
   constructor(
     private readonly consumers: Consumers,
@@ -73,11 +75,12 @@ export class Depths {
 
   async ofOne(plan: QueuePlan): Promise<QueueDepths> {
     const { name, settings } = plan;
-    const [ready, retrying, open, allParked] = await Promise.all([
+    const [ready, retrying, open, allParked, withPriority] = await Promise.all([
       orNull(this.readyIn(name)),
       orNull(this.retryingFor(plan)),
       this.openDeadLetters(),
       orNull(this.parkedCounts.get()),
+      settings.fifo ? orNull(this.priorityCounts.get()) : null,
     ]);
     const parked = allParked && (allParked.get(name) ?? NOTHING_PARKED);
     // Most of a FIFO queue is in PostgreSQL, so the broker's part alone would mislead.
@@ -89,10 +92,14 @@ export class Depths {
       ready: sum(ready, parked?.ready),
       retrying: sum(retrying, parked?.retrying),
       deadLetters: open && (open.get(name)?.count ?? 0),
-      locked: parked && parked.locked,
+      // What a standard queue's target has taken from the table is counted under `unacked`.
+      locked: parked && (plan.target && !settings.fifo ? 0 : parked.locked),
       delayed: parked && parked.delayed,
       waitingGroups: parked && parked.waitingGroups,
       groupsWaitSince: parked?.groupsWaitSince ?? undefined,
+      stuck: parked?.stuckReason ? parked.stuck : undefined,
+      stuckReason: parked?.stuckReason ?? undefined,
+      withPriority: withPriority?.get(name),
       ...this.consumers.statusOf(name),
     };
   }

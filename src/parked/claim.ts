@@ -5,7 +5,7 @@ const IS_UNEXPIRED = 'coalesce(expires_at > now(), true)';
 /** In a group, only the first message has a `due_at`. */
 const WAITS_IN_GROUP = `group_id IS NOT NULL AND state = 'waiting' AND ${IS_UNEXPIRED}`;
 /** For these, `sweep_at` is the time when they are due, and it has an index. */
-const WAITS_ALONE = `group_id IS NULL AND state = 'waiting' AND ${IS_UNEXPIRED}`;
+export const WAITS_ALONE = `group_id IS NULL AND state = 'waiting' AND ${IS_UNEXPIRED}`;
 
 const DUE_HEADS = {
   where: `queue = $1 AND ${WAITS_IN_GROUP} AND due_at <= now()`,

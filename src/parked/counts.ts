@@ -3,13 +3,16 @@ import type { Sql } from '../database/database';
 import { iso } from '../database/parameters';
 
 export interface ParkedCounts {
-  /** In a FIFO group, and neither delayed nor waiting for a retry. */
+  /** Neither delayed nor waiting for a retry: due, or in line in a FIFO group. */
   ready: number;
   locked: number;
   delayed: number;
   retrying: number;
   waitingGroups: number;
   groupsWaitSince: string | null;
+  /** Those that could not be moved on when their time came, and the reason for one of them. */
+  stuck: number;
+  stuckReason: string | null;
 }
 
 export const NOTHING_PARKED: ParkedCounts = {
@@ -19,6 +22,8 @@ export const NOTHING_PARKED: ParkedCounts = {
   retrying: 0,
   waitingGroups: 0,
   groupsWaitSince: null,
+  stuck: 0,
+  stuckReason: null,
 };
 
 export const IS_DELAYED = "state = 'waiting' AND not_before > now()";
@@ -39,10 +44,12 @@ export async function countParked(sql: Sql): Promise<Map<string, ParkedCounts>> 
             count(*) FILTER (WHERE place = 'delayed')::int AS delayed,
             count(*) FILTER (WHERE place = 'retrying')::int AS retrying,
             count(DISTINCT group_id) FILTER (WHERE place = 'blocking')::int AS "waitingGroups",
-            ${iso("min(dead_at) FILTER (WHERE place = 'blocking')")} AS "groupsWaitSince"
-     FROM (SELECT queue, group_id, dead_at, CASE
+            ${iso("min(dead_at) FILTER (WHERE place = 'blocking')")} AS "groupsWaitSince",
+            count(problem)::int AS stuck, min(problem) AS "stuckReason"
+     FROM (SELECT queue, group_id, dead_at, problem, CASE
              WHEN ${IS_DELAYED} THEN 'delayed'
-             WHEN state = 'blocking' OR lock IS NOT NULL THEN state
+             WHEN state = 'sending' THEN 'ready'
+             WHEN state = 'blocking' OR state = 'locked' AND lock IS NOT NULL THEN state
              WHEN due_at > now() THEN 'retrying'
              ELSE 'ready' END AS place
            FROM dlc.parked) places
@@ -53,7 +60,7 @@ export async function countParked(sql: Sql): Promise<Map<string, ParkedCounts>> 
 
 export async function hasLocks(sql: Sql, queue: string): Promise<boolean> {
   const rows = await sql.query(
-    'SELECT FROM dlc.parked WHERE queue = $1 AND sweep_at > now() AND lock IS NOT NULL LIMIT 1',
+    "SELECT FROM dlc.parked WHERE queue = $1 AND state = 'locked' AND sweep_at > now() AND lock IS NOT NULL LIMIT 1",
     [queue],
   );
   return rows.length > 0;

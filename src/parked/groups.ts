@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { deadLetterKeyOf, MOVED_FROM_HEADER } from '../broker/fate';
 import type { Message } from '../broker/message';
 import { messageKey } from '../content/message-key';
@@ -41,6 +40,8 @@ export async function promote(sql: Sql, queue: string, groups: (string | null)[]
 export interface Incoming {
   message: Message;
   wasRedelivered: boolean;
+  /** Digests of the body as the broker delivered it. The first is recorded, and any may match. */
+  digests: Buffer[];
 }
 
 /** Adds messages to their groups, in order, under `lockGroups`. Returns how many were repeats. */
@@ -77,16 +78,18 @@ async function withoutRepeats(sql: Sql, queue: string, incoming: Incoming[]): Pr
     `INSERT INTO dlc.receipts (queue, message_id, fingerprint) SELECT $1, * FROM unnest($2::text[], $3::bigint[])
      ON CONFLICT (message_id, queue) DO UPDATE SET written_at = now(), fingerprint = excluded.fingerprint
        WHERE receipts.written_at < now() - $5::interval
-         AND (receipts.message_id <> ALL ($4::text[]) OR receipts.fingerprint <> excluded.fingerprint)
+         AND concat(receipts.fingerprint, ' ', receipts.message_id) <> ALL ($4::text[])
      RETURNING message_id AS key`,
     [
       receiptScopeOf(queue),
       ...columnsOf(
         entries,
         ([key]) => key,
-        ([, { message }]) => fingerprintOf(message),
+        ([, { digests }]) => digests.map(fingerprintOf)[0],
       ),
-      entries.filter(([, { wasRedelivered }]) => wasRedelivered).map(([key]) => key),
+      entries.flatMap(([key, { wasRedelivered, digests }]) =>
+        wasRedelivered ? digests.map((digest) => `${fingerprintOf(digest)} ${key}`) : [],
+      ),
       REPEAT_WINDOW,
     ],
   );
@@ -102,8 +105,8 @@ function repeatKeyOf(message: Message): string {
   return typeof from === 'string' ? `\tmove ${deadLetterKeyOf(from, message)}` : messageKey(id);
 }
 
-function fingerprintOf({ body }: Message): number {
-  return parseInt(hash('sha256', body).slice(0, 12), 16);
+function fingerprintOf(digest: Buffer): number {
+  return digest.readUIntBE(0, 6);
 }
 
 /** Apart from the receipts of the same queue's table target. No queue's name begins with "amq.". */
@@ -127,6 +130,7 @@ async function takePlaceOfDeadLetter(
 ): Promise<string | undefined> {
   const [row] = await sql.query<{ group: string }>(
     `UPDATE dlc.parked SET state = 'waiting', due_at = NULL, not_before = NULL, dead_key = NULL, dead_at = NULL,
+       lock = NULL, problem = NULL,
        expires_at = $3, envelope = $4, body = $5
      WHERE queue = $1 AND id = (SELECT min(id + 0) FROM dlc.parked WHERE dead_key = $2 AND queue = $1)
      RETURNING group_id AS group`,

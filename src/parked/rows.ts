@@ -57,7 +57,7 @@ export function firstRows(where: string, order: string, limit: string): string {
   return `
     SELECT id FROM (
       SELECT id, sum(size) OVER (ORDER BY ${order}) - size AS before
-      FROM (SELECT id, due_at, sweep_at, octet_length(body) AS size FROM dlc.parked WHERE ${where}
+      FROM (SELECT id, due_at, sweep_at, expires_at, octet_length(body) AS size FROM dlc.parked WHERE ${where}
             ORDER BY ${order} LIMIT ${limit} FOR UPDATE SKIP LOCKED) candidates
     ) sized WHERE before < ${MAX_BYTES_TAKEN}`;
 }

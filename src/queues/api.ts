@@ -114,6 +114,12 @@ export const queueSchema = z.object({
   deadLetters: reading,
   waitingGroups: reading,
   groupsWaitSince: z.iso.datetime().optional(),
+  stuck: z.int().optional().describe('Messages that could not be moved on when their time came'),
+  stuckReason: z.string().optional(),
+  withPriority: z
+    .int()
+    .optional()
+    .describe('FIFO messages that came over AMQP with a priority, which RabbitMQ 4 may reorder'),
 });
 
 export const exchangeSchema = z.object({

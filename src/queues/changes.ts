@@ -2,6 +2,7 @@ import { ConflictException, Injectable, UnprocessableEntityException } from '@ne
 import { z } from 'zod';
 import { audit, type Change } from '../audit/audit';
 import { Broker } from '../broker/broker';
+import { Gate } from '../concurrency/gate';
 import { describeMistake } from '../config/config-error';
 import { mistakesAmong, type ExchangeSettings, type QueueSettings } from '../config/queue-settings';
 import { queueName } from '../config/values';
@@ -38,6 +39,8 @@ export function refuseIfFixed(thing: { name: string; madeIn: string } | undefine
 /** Changes to queues and exchanges, one at a time across all instances, so none can make a cycle. */
 @Injectable()
 export class Changes {
+  private readonly gate = new Gate();
+
   constructor(
     private readonly database: Database,
     private readonly broker: Broker,
@@ -45,10 +48,18 @@ export class Changes {
     private readonly consumers: Consumers,
   ) {}
 
-  /** Until the transaction ends, the catalogue is up to date and nobody else changes it. */
-  async lock(sql: Sql): Promise<void> {
-    await sql.query("SELECT pg_advisory_xact_lock(hashtext('dlc.layout'))");
-    await this.catalogue.records.read(sql);
+  /**
+   * A transaction in which the catalogue is up to date and nobody else changes it. Callers wait their
+   * turn without a connection, so however slow the broker is, they take only one from the pool.
+   */
+  exclusively<Value>(work: (sql: Sql) => Promise<Value>): Promise<Value> {
+    return this.gate.alone(() =>
+      this.database.transaction(async (sql) => {
+        await sql.query("SELECT pg_advisory_xact_lock(hashtext('dlc.layout'))");
+        await this.catalogue.records.read(sql);
+        return work(sql);
+      }),
+    );
   }
 
   /**
@@ -62,8 +73,7 @@ export class Changes {
   ): Promise<Value> {
     const { catalogue } = this;
     this.broker.assertPublishable();
-    const value = await this.database.transaction(async (sql) => {
-      await this.lock(sql);
+    const value = await this.exclusively(async (sql) => {
       const layout = {
         queues: new Map(catalogue.queues.map(({ name, settings }) => [name, settings])),
         exchanges: new Map<string, ExchangeSettings>(

@@ -6,12 +6,29 @@ import { quote } from '../content/content-error';
 import { Chore } from '../database/chore';
 import { Database, type Sql } from '../database/database';
 import { Catalogue, type ExchangePlan } from '../delivery/catalogue';
+import { Trouble } from '../logging/trouble';
 import { Changes, checkNewName, refuseIfFixed } from './changes';
+import { bind, deleteIfUnused, ensureFanout, unbind } from './fanout';
+
+/** One transaction declares exchanges for about this long, and then lets other changes have a turn. */
+const TURN = SECOND / 2;
+const NOT_FANOUT =
+  'the broker has it with another type than fanout, so nothing is bound to it. Sends over REST reach its queues';
+
+interface StoredExchange {
+  queues: string[];
+  /** False if the broker had it before this service came to declare it. */
+  isOurs: boolean;
+  unmarked: string[];
+}
 
 /** Each exchange is a real fanout exchange too, for AMQP publishers. This keeps it and its bindings. */
 @Injectable()
 export class ExchangeAdmin extends Chore {
-  private hasRecordedConfig = false;
+  private readonly recorded = new Set<string>();
+  private readonly troubles = new Map<string, Trouble>();
+  /** The names that this round of declaring has yet to reach. */
+  private round: string[] = [];
 
   constructor(
     database: Database,
@@ -38,7 +55,11 @@ export class ExchangeAdmin extends Chore {
       ({ exchanges }) => exchanges.set(name, settings),
       async (sql) => {
         // Deleting it later would cut off whoever relies on it.
-        if (!this.recordOf(name) && (await this.broker.topology.hasExchange(name))) {
+        if (
+          !this.find(name) &&
+          !(await readStored(sql, name))?.isOurs &&
+          (await this.broker.topology.hasExchange(name))
+        ) {
           throw new ConflictException(
             `The broker has an exchange "${name}" that this service did not make`,
           );
@@ -55,8 +76,10 @@ export class ExchangeAdmin extends Chore {
       { who, action: 'exchange.delete', subject: name },
       ({ exchanges }) => exchanges.delete(name),
       async (sql) => {
+        const stored = await readStored(sql, name);
         await sql.query('DELETE FROM dlc.exchanges WHERE name = $1', [name]);
-        await this.broker.topology.run((channel) => channel.deleteExchange(name));
+        await this.unbindAllBut([], name, stored);
+        if (stored?.isOurs) await deleteIfUnused(this.broker.topology, name);
       },
     );
   }
@@ -64,44 +87,69 @@ export class ExchangeAdmin extends Chore {
   protected async step(): Promise<number> {
     if (this.broker.problem) return SECOND / 4;
     if (this.catalogue.exchanges.length === 0) return SECOND;
-    await this.database.transaction(async (sql) => {
-      await this.changes.lock(sql);
-      for (const exchange of this.catalogue.exchanges) {
-        if (exchange.madeIn === 'config' && !this.hasRecordedConfig)
+    if (this.round.length === 0) this.round = this.catalogue.exchanges.map(({ name }) => name);
+    const recorded: string[] = [];
+    await this.changes.exclusively(async (sql) => {
+      const end = performance.now() + TURN;
+      while (this.round.length > 0 && performance.now() < end) {
+        const exchange = this.find(this.round.shift() ?? '');
+        if (exchange?.madeIn === 'config' && !this.recorded.has(exchange.name)) {
           await this.record(sql, exchange);
-        else await this.declare(exchange);
+          recorded.push(exchange.name);
+        } else if (exchange) await this.declare(exchange);
       }
     });
-    this.hasRecordedConfig = true;
-    return Infinity;
+    for (const name of recorded) this.recorded.add(name);
+    return this.round.length > 0 ? 0 : Infinity;
   }
 
   private async record(sql: Sql, exchange: ExchangePlan): Promise<void> {
     const { name, queues, madeIn } = exchange;
+    const stored = await readStored(sql, name);
+    const isOurs = stored?.isOurs === true || !(await this.broker.topology.hasExchange(name));
     await this.declare(exchange);
-    for (const queue of this.recordOf(name)?.queues ?? []) {
-      if (!queues.includes(queue))
-        await this.broker.topology.run((channel) => channel.unbindQueue(queue, name, ''));
-    }
+    await this.unbindAllBut(queues, name, stored);
+    const unmarked = stored?.unmarked.filter((queue) => queues.includes(queue)) ?? [];
     await sql.query(
-      'INSERT INTO dlc.exchanges VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET queues = $2, from_config = $3',
-      [name, queues, madeIn === 'config'],
+      `INSERT INTO dlc.exchanges (name, queues, from_config, is_ours, unmarked) VALUES ($1, $2, $3, $4, $5)
+       ON CONFLICT (name) DO UPDATE SET queues = $2, from_config = $3, is_ours = $4, unmarked = $5`,
+      [name, queues, madeIn === 'config', isOurs, unmarked],
     );
   }
 
+  private async unbindAllBut(kept: string[], name: string, stored?: StoredExchange): Promise<void> {
+    if (!stored) return;
+    for (const queue of stored.queues.filter((queue) => !kept.includes(queue)))
+      await unbind(this.broker.topology, name, queue, stored.unmarked.includes(queue));
+  }
+
   private async declare({ name, queues }: ExchangePlan): Promise<void> {
-    await this.broker.topology.ensureExchange(name, 'fanout');
+    const { topology } = this.broker;
+    // On another type of exchange, a binding of ours would route something else than all messages.
+    if (!(await ensureFanout(topology, name))) {
+      const trouble = this.troubles.get(name) ?? new Trouble(`The exchange ${name}`);
+      this.troubles.set(name, trouble);
+      trouble.report(new Error(NOT_FANOUT));
+      return;
+    }
+    this.troubles.get(name)?.clear();
     for (const plan of queues.flatMap((queue) => this.catalogue.get(queue) ?? [])) {
-      await this.broker.topology.ensureQueue(plan.declaration);
-      await this.broker.topology.run((channel) => channel.bindQueue(plan.name, name, ''));
+      await topology.ensureQueue(plan.declaration);
+      await bind(topology, name, plan.name);
     }
   }
 
   private find(name: string): ExchangePlan | undefined {
     return this.catalogue.exchanges.find((exchange) => exchange.name === name);
   }
+}
 
-  private recordOf(name: string): { queues: string[] } | undefined {
-    return this.catalogue.records.exchanges.find((exchange) => exchange.name === name);
-  }
+/** Version 0.1.0 did not record who made an exchange, but over REST it refused one that existed. */
+async function readStored(sql: Sql, name: string): Promise<StoredExchange | undefined> {
+  const [stored] = await sql.query<StoredExchange>(
+    `SELECT queues, coalesce(is_ours, NOT from_config) AS "isOurs", coalesce(unmarked, queues) AS unmarked
+     FROM dlc.exchanges WHERE name = $1`,
+    [name],
+  );
+  return stored;
 }

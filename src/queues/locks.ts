@@ -41,7 +41,7 @@ export class Locks {
   async nack(queue: QueuePlan, locks: string[], delay: number): Promise<Settled> {
     const nacked = await retimeLocks(this.database, queue.name, claimsOf(locks), delay, true);
     // So that they come back at once, and not on the sweeper's next round.
-    if (delay === 0) await this.sweeper.sweep(queue).catch(() => undefined);
+    if (delay === 0) await this.sweeper.bringBack(queue, nacked.length).catch(() => undefined);
     return settledOrStale(locks, nacked);
   }
 

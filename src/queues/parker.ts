@@ -1,6 +1,8 @@
+import { hash } from 'node:crypto';
 import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
 import { setDeadline } from '../broker/fate';
+import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
 import { allOrHold, type Batch, type Outcome } from '../delivery/batch';
 import { Catalogue } from '../delivery/catalogue';
@@ -10,6 +12,7 @@ import { RetryInterceptor } from '../delivery/retry.interceptor';
 import { toPlannedQueues } from '../delivery/subscription';
 import { GroupActivity } from '../parked/activity';
 import { appendToGroups, lockGroups } from '../parked/groups';
+import { addWithPriority } from '../parked/priorities';
 import { countSent, Tallies } from '../stats/tallies';
 
 /** The one active consumer of a FIFO queue. It moves messages into their groups, in order. */
@@ -20,6 +23,7 @@ export class Parker {
     private readonly catalogue: Catalogue,
     private readonly activity: GroupActivity,
     private readonly tallies: Tallies,
+    private readonly keyring: Keyring,
   ) {}
 
   @RabbitSubscribe(toPlannedQueues(PARK_HANDLER))
@@ -30,12 +34,19 @@ export class Parker {
       const exits = this.catalogue.exitsOf(plan);
       const incoming = deliveries.map(({ message, wasRedelivered }) => {
         setDeadline(message, plan.settings);
-        return { message: exits.protect(message), wasRedelivered };
+        const stored = exits.protect(message);
+        return {
+          message: stored,
+          wasRedelivered,
+          digests: this.digestsOf(message.body, stored.body),
+        };
       });
+      const withPriority = messages.filter(({ isNew, properties }) => isNew && properties.priority);
       const repeats = await this.database.transaction(async (sql) => {
         await lockGroups(sql, queue);
         // Another instance may be the active one by now, and have parked these and more.
         abandoned.throwIfAborted();
+        await addWithPriority(sql, queue, withPriority.length);
         return appendToGroups(sql, queue, incoming);
       });
 
@@ -44,5 +55,11 @@ export class Parker {
       for (const { isNew, body } of messages) if (isNew) countSent(tally, body);
       this.activity.announce(queue);
     });
+  }
+
+  /** A body is sealed differently each time, and a plain hash of a secret one could be guessed. */
+  private digestsOf(delivered: Buffer, stored: Buffer): Buffer[] {
+    const plain = hash('sha256', delivered, 'buffer');
+    return stored === delivered ? [plain] : [...this.keyring.digests(delivered), plain];
   }
 }

@@ -5,8 +5,9 @@ import { cannotChange } from '../broker/queue-facts';
 import type { QueueSettings } from '../config/queue-settings';
 import { Keyring } from '../content/keyring';
 import { Catalogue } from '../delivery/catalogue';
-import { planQueue } from '../delivery/queue-plan';
+import { planQueue, type QueuePlan } from '../delivery/queue-plan';
 import { Changes, checkNewName, refuseIfFixed, type Layout } from './changes';
+import { isOurKind } from './dead-letter-queues';
 
 /** Makes and changes queues. None is ever deleted in order to be changed. */
 @Injectable()
@@ -41,18 +42,45 @@ export class QueueAdmin {
       { who, action: 'queue.put', subject: name, details: settings },
       propose,
       async (sql) => {
-        const { declaration, errors } = planQueue(name, 'api', settings);
-        await this.broker.topology.ensureErrorRoute(errors);
-        if ((await this.broker.topology.ensureQueue(declaration)) === 'foreign') {
-          throw new ConflictException(
-            `The broker has a queue "${name}" with other arguments. List it in the config file to use it as it is`,
-          );
-        }
+        const plan = planQueue(name, 'api', settings);
+        const found = this.catalogue.get(name) ? [] : await this.alreadyThere(plan);
+        await this.broker.topology.ensureErrorRoute(plan.errors);
+        await this.declare(plan);
         await sql.query(
-          'INSERT INTO dlc.queues (name, settings) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET settings = $2, withdrawn_until = NULL',
-          [name, JSON.stringify(settings)],
+          `INSERT INTO dlc.queues AS queues (name, settings, found) VALUES ($1, $2, $3)
+           ON CONFLICT (name) DO UPDATE SET settings = $2, withdrawn_until = NULL,
+             found = CASE WHEN queues.settings IS NULL THEN excluded.found ELSE queues.found END`,
+          [name, JSON.stringify(settings), found],
         );
       },
     );
+  }
+
+  /** The queues that the broker has before we declare anything. A delete will leave them. */
+  private async alreadyThere(plan: QueuePlan): Promise<string[]> {
+    const { topology } = this.broker;
+    const { name, errors } = plan;
+    const found: string[] = [];
+    if (await topology.inspect(name)) {
+      await this.declare(plan);
+      found.push(name);
+    }
+    if (await topology.inspect(errors.queue)) {
+      if (!(await isOurKind(topology, errors.queue))) {
+        throw new ConflictException(
+          `The broker has a queue "${errors.queue}" that this service did not make, and its messages would be taken for dead letters. Choose another name`,
+        );
+      }
+      found.push(errors.queue);
+    }
+    return found;
+  }
+
+  private async declare({ name, declaration }: QueuePlan): Promise<void> {
+    if ((await this.broker.topology.ensureQueue(declaration)) === 'foreign') {
+      throw new ConflictException(
+        `The broker has a queue "${name}" with other arguments. List it in the config file to use it as it is`,
+      );
+    }
   }
 }

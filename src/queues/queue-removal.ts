@@ -11,6 +11,7 @@ import { Catalogue } from '../delivery/catalogue';
 import { type QueuePlan } from '../delivery/queue-plan';
 import { forgetRepeats, lockGroups } from '../parked/groups';
 import { Changes, refuseIfFixed, type Layout } from './changes';
+import { isOurKind } from './dead-letter-queues';
 
 /** Every instance reads the queues twice a second. */
 const NEWS_REACHES_ALL = SECOND;
@@ -37,7 +38,7 @@ export class QueueRemoval {
     await this.withdraw(queue, force);
     try {
       await this.untilAllHaveHeard(queue);
-      return await this.database.transaction(async (sql) => {
+      return await this.changes.exclusively(async (sql) => {
         const removed = await this.destroy(sql, queue, force);
         await audit(sql, {
           who,
@@ -57,21 +58,23 @@ export class QueueRemoval {
   }
 
   /** Takes all that wait, are delayed or are locked. It cannot reach what a consumer has in hand. */
-  purge(queue: QueuePlan, force: boolean, who: string): Promise<number> {
+  async purge(queue: QueuePlan, force: boolean, who: string): Promise<number> {
+    const { topology } = this.broker;
+    const brokerQueues = this.brokerQueuesOf(queue);
+    if ((await this.countOrRefuse(this.database, queue, brokerQueues, force)) === 0) return 0;
+    // The broker goes first, so that no connection and no lock is held while it answers.
+    let removed = 0;
+    for (const name of brokerQueues) {
+      if (await topology.inspect(name))
+        removed += (await topology.run((channel) => channel.purgeQueue(name))).messageCount;
+    }
     return this.database.transaction(async (sql) => {
       await lockGroups(sql, queue.name);
-      if ((await this.countOrRefuse(sql, queue, force)) === 0) return 0;
       const [parked] = await sql.query<{ count: number }>(
         'WITH purged AS (DELETE FROM dlc.parked WHERE queue = $1 RETURNING 1) SELECT count(*)::int FROM purged',
         [queue.name],
       );
-      let removed = parked?.count ?? 0;
-      for (const name of this.brokerQueuesOf(queue)) {
-        if (await this.broker.topology.inspect(name)) {
-          removed += (await this.broker.topology.run((channel) => channel.purgeQueue(name)))
-            .messageCount;
-        }
-      }
+      removed += parked?.count ?? 0;
       await reopenAwaited(sql, queue.name, `Its replay was purged by ${who}`);
       await audit(sql, { who, action: 'queue.purge', subject: queue.name, details: { removed } });
       return removed;
@@ -84,9 +87,15 @@ export class QueueRemoval {
       undefined,
       (layout) => refuseIfUsed(name, layout),
       async (sql) => {
-        await this.countOrRefuse(sql, queue, force);
+        const isOurs = !(await foundInBroker(sql, name)).includes(name);
+        await this.countOrRefuse(sql, queue, isOurs ? [name] : [], force);
         // The broker does not count what its other consumers have in hand.
-        if (!force && !settings.fifo && (await sureCount(this.broker.topology, name))?.consumers) {
+        if (
+          !force &&
+          !settings.fifo &&
+          isOurs &&
+          (await sureCount(this.broker.topology, name))?.consumers
+        ) {
           throw new ConflictException(
             `"${name}" has consumers, who may hold messages. Add force=true`,
           );
@@ -110,15 +119,14 @@ export class QueueRemoval {
   private async destroy(sql: Sql, queue: QueuePlan, force: boolean): Promise<number> {
     const { name, errors } = queue;
     const { topology } = this.broker;
-    await this.changes.lock(sql);
     if (this.catalogue.get(name)) throw new ConflictException(`"${name}" was made again meanwhile`);
-    const removed = await this.countOrRefuse(sql, queue, force);
-    await topology.run((channel) => channel.deleteQueue(name));
+    const found = await foundInBroker(sql, name);
+    const isOurs = !found.includes(name);
+    const removed = await this.countOrRefuse(sql, queue, isOurs ? [name] : [], force);
+    if (isOurs) await topology.run((channel) => channel.deleteQueue(name));
     await topology.run((channel) => channel.deleteExchange(pauseMarker(name)));
     // Dead letters that are not collected yet are kept, for a queue of the same name to collect.
-    const uncollected = await sureCount(topology, errors.queue);
-    if (uncollected?.ready === 0 && uncollected.consumers === 0)
-      await topology.run((channel) => channel.deleteQueue(errors.queue));
+    if (!found.includes(errors.queue)) await this.deleteIfEmpty(errors.queue);
 
     await sql.query('DELETE FROM dlc.parked WHERE queue = $1', [name]);
     await sql.query('DELETE FROM dlc.queue_stats WHERE queue = $1', [name]);
@@ -127,13 +135,28 @@ export class QueueRemoval {
     return removed;
   }
 
-  private async countOrRefuse(sql: Sql, queue: QueuePlan, force: boolean): Promise<number> {
+  private async deleteIfEmpty(deadLetterQueue: string): Promise<void> {
+    const { topology } = this.broker;
+    if (!(await topology.inspect(deadLetterQueue))) return;
+    // Version 0.1.0 did not record what it found in the broker, so the queue itself is asked too.
+    if (!(await isOurKind(topology, deadLetterQueue))) return;
+    const uncollected = await sureCount(topology, deadLetterQueue);
+    if (uncollected?.ready === 0 && uncollected.consumers === 0)
+      await topology.run((channel) => channel.deleteQueue(deadLetterQueue));
+  }
+
+  private async countOrRefuse(
+    sql: Sql,
+    queue: QueuePlan,
+    brokerQueues: string[],
+    force: boolean,
+  ): Promise<number> {
     const [parked] = await sql.query<{ count: number }>(
       'SELECT count(*)::int FROM dlc.parked WHERE queue = $1',
       [queue.name],
     );
     let count = parked?.count ?? 0;
-    for (const name of this.brokerQueuesOf(queue))
+    for (const name of brokerQueues)
       count += (await sureCount(this.broker.topology, name))?.ready ?? 0;
     if (count > 0 && !force)
       throw new ConflictException(
@@ -148,6 +171,15 @@ export class QueueRemoval {
       ...[...this.catalogue.records.waitsOf(queue)].map((wait) => waitQueue(queue.name, wait).name),
     ];
   }
+}
+
+/** The queues that the broker had before this one was made over REST. They are someone else's. */
+async function foundInBroker(sql: Sql, name: string): Promise<string[]> {
+  const [row] = await sql.query<{ found: string[] }>(
+    'SELECT found FROM dlc.queues WHERE name = $1',
+    [name],
+  );
+  return row?.found ?? [];
 }
 
 function refuseIfUsed(name: string, { queues, exchanges }: Layout): void {

@@ -1,4 +1,5 @@
 import { Module } from '@nestjs/common';
+import { ClockWatch } from '../parked/clock-watch';
 import { Changes } from './changes';
 import { ExchangeAdmin } from './exchange-admin';
 import { Locks } from './locks';
@@ -14,7 +15,7 @@ import { WaitingLine } from './waiting-line';
 const SHARED = [QueueAdmin, QueueRemoval, ExchangeAdmin, Receiver, Locks, WaitingGroups];
 
 @Module({
-  providers: [...SHARED, Changes, Parker, StrayWatch, Sweeper, WaitingLine],
+  providers: [...SHARED, Changes, ClockWatch, Parker, StrayWatch, Sweeper, WaitingLine],
   exports: SHARED,
 })
 export class QueuesModule {}

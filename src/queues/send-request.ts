@@ -3,7 +3,6 @@ import { PayloadTooLargeException } from '@nestjs/common';
 import { GROUP_HEADER } from '../broker/fate';
 import { carriedHeaders } from '../broker/properties';
 import { NotPublishedError } from '../broker/publisher';
-import { within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { isSealed } from '../content/keyring';
 import type { QueuePlan } from '../delivery/queue-plan';
@@ -21,7 +20,7 @@ export async function sendRequested(
 ): Promise<SendResult> {
   const drafts = messages.map(draftOf);
   try {
-    await within(CONFIRM_TIMEOUT, Promise.all(queues.map((queue) => sender.send(queue, drafts))));
+    await sender.sendToEach(queues, drafts, CONFIRM_TIMEOUT);
   } catch (error) {
     throw error instanceof NotPublishedError ? new TargetDownError(error.message) : error;
   }

@@ -1,125 +1,179 @@
-import { Injectable } from '@nestjs/common';
+import { Injectable, type BeforeApplicationShutdown } from '@nestjs/common';
 import { afterAttempt, EXPIRED, fateOf, isExpired } from '../broker/fate';
 import type { Message } from '../broker/message';
+import { ByteBudget } from '../concurrency/byte-budget';
 import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
+import { Settings } from '../config/settings';
 import { Chore } from '../database/chore';
-import { Database, type Sql } from '../database/database';
+import { Database } from '../database/database';
 import { Catalogue } from '../delivery/catalogue';
 import type { QueuePlan } from '../delivery/queue-plan';
 import { GroupActivity } from '../parked/activity';
 import { lockGroups } from '../parked/groups';
-import { firstRows, parkedOf, type ParkedRow } from '../parked/rows';
-import { removeParked, returnParked, type Return } from '../parked/settle';
+import { MAX_BYTES_TAKEN } from '../parked/rows';
+import { returnParked } from '../parked/settle';
+import { findWork, takeForReview } from '../parked/sweep';
 import { Tallies } from '../stats/tallies';
+import { LARGEST_BATCH, Mover, type MoverParts } from './mover';
 
-const AT_A_TIME = 1000;
-const CONFIRM_TIMEOUT = 5 * SECOND;
-const PUBLISH_AGAIN_AFTER = SECOND;
+const INTERVAL = SECOND / 5;
+/** No lease can be renewed while PostgreSQL is out. Afterwards, their holders get this long. */
+const GRACE_AFTER_OUTAGE = 3 * SECOND;
+const NACK_WAIT = 2 * SECOND;
 
-interface DueRow extends ParkedRow {
-  state: 'waiting' | 'locked' | 'dead';
-  hasLock: boolean;
-}
+type Review = 'unlocked' | 'expired' | 'abandoned';
 
 /**
- * Moves parked messages on when their time comes: a delay ends, a lock runs out, a deadline passes.
- * A row is deleted only after the broker has confirmed its copy.
+ * Acts on parked messages when their time comes: a delay ends, a lock runs out, a deadline passes.
+ * It first commits what becomes of each. Those that must leave the table then go through a `Mover`.
  */
 @Injectable()
-export class Sweeper extends Chore {
+export class Sweeper extends Chore implements BeforeApplicationShutdown {
+  private readonly movers = new Map<string, Mover>();
+  private readonly stopped = new AbortController();
+  private readonly parts: MoverParts;
+  private takesOverAt = Infinity;
+  private lastMoves: Promise<void> | undefined;
+
   constructor(
     database: Database,
     private readonly catalogue: Catalogue,
     private readonly activity: GroupActivity,
     private readonly tallies: Tallies,
+    private readonly settings: Settings,
   ) {
-    super('Moving parked messages on', SECOND / 5, database);
+    super('Moving parked messages on', INTERVAL, database);
+    this.parts = {
+      database,
+      budget: new ByteBudget(2 * MAX_BYTES_TAKEN),
+      locks: new Set(),
+      stopping: this.stopped.signal,
+      send: (queue, message) => this.send(queue, message),
+      onMoved: (queue) => {
+        activity.announce(queue);
+        this.wake();
+      },
+    };
   }
 
-  async sweep(queue: QueuePlan): Promise<void> {
-    await this.database.transaction(async (sql) => {
-      if (queue.settings.fifo) await lockGroups(sql, queue.name);
-      const rows = await sql.query<DueRow>(
-        `SELECT id, state, lock IS NOT NULL AS "hasLock", envelope, body FROM dlc.parked
-         WHERE queue = $1 AND id = ANY (ARRAY(${firstRows('queue = $1 AND sweep_at <= now()', 'sweep_at, id', String(AT_A_TIME))}))
-         ORDER BY sweep_at, id`,
-        [queue.name],
-      );
-      const staying: Return[] = [];
-      const leaving: Return[] = [];
-      for (const row of rows) {
-        const message = this.nextFormOf(row, queue);
-        // On a FIFO queue, the verdict is committed before it is published. See `takePlaceOfDeadLetter`.
-        const stays = queue.settings.fifo && row.state !== 'dead';
-        (stays ? staying : leaving).push({ id: row.id, lock: null, message, wait: 0 });
-      }
-      await returnParked(sql, queue.name, staying);
-      await this.publish(sql, queue, leaving);
-    });
-    this.activity.announce(queue.name);
+  /** Brings back what a receiver has just nacked, without waiting for the next round. */
+  async bringBack(queue: QueuePlan, count: number): Promise<void> {
+    await this.review(queue, 'unlocked');
+    if (queue.settings.fifo) this.wake();
+    else await atMost(NACK_WAIT, this.moverOf(queue, 'due').move(count));
+  }
+
+  override async onModuleDestroy(): Promise<void> {
+    this.stopped.abort();
+    const moves = Promise.all([...this.movers.values()].map((mover) => mover.idle()));
+    this.lastMoves = atMost(this.settings.config.shutdownTimeout, moves);
+    await super.onModuleDestroy();
+  }
+
+  /** Confirms are awaited while the consumers stop, and before the connections close. */
+  async beforeApplicationShutdown(): Promise<void> {
+    await this.lastMoves;
   }
 
   protected async step(): Promise<number> {
-    const due = await this.database.query<{ name: string; wait: number }>(
-      `SELECT name, extract(epoch FROM next - now())::float * 1000 AS wait
-       FROM unnest($1::text[]) name, LATERAL (SELECT min(sweep_at) AS next FROM dlc.parked WHERE queue = name AND sweep_at IS NOT NULL) soonest
-       WHERE next IS NOT NULL`,
-      [this.catalogue.queues.map(({ name }) => name)],
-    );
-    const queues = due.flatMap(({ name, wait }) => (wait <= 0 && this.catalogue.get(name)) || []);
-    for (const queue of queues) await this.sweep(queue);
-    return Math.max(Math.min(...due.map(({ wait }) => wait)), 5);
-  }
-
-  private nextFormOf(row: DueRow, { name, settings, target }: QueuePlan): Message {
-    let { message } = parkedOf(row);
-    if (row.state === 'dead') return message;
-
-    // A target's lease that ran out says nothing about the message.
-    if (row.state === 'locked' && !target) {
-      const isLast = message.journey.attempts.length + 1 >= settings.maxDeliveries;
-      const error = row.hasLock ? 'Its receiver did not ack it in time' : 'Its receiver nacked it';
-      message = afterAttempt(message, { error }, isLast ? 'exhausted' : undefined);
-      this.tallies.of(name)[isLast ? 'gaveUp' : 'retried']++;
-      if (isLast) return message;
-    }
-    return isExpired(message) ? afterAttempt(message, { error: EXPIRED }, 'expired') : message;
-  }
-
-  private async publish(sql: Sql, queue: QueuePlan, leaving: Return[]): Promise<void> {
-    const exits = this.catalogue.exitsOf(queue);
-    const confirmed = new Set<Return>();
-    const publishing = leaving.map(async (row) => {
-      await (row.message.journey.verdict
-        ? exits.toErrorExchange(row.message)
-        : exits.toOwnQueue(row.message));
-      confirmed.add(row);
+    const names = this.catalogue.queues.map(({ name }) => name);
+    const askedAt = performance.now();
+    const found = await findWork(this.database, names, INTERVAL).catch((error: unknown) => {
+      this.takesOverAt = Infinity;
+      throw error;
     });
-    await atMost(CONFIRM_TIMEOUT, Promise.allSettled(publishing));
+    const now = performance.now();
+    if (this.takesOverAt === Infinity || now - askedAt > GRACE_AFTER_OUTAGE)
+      this.takesOverAt = now + GRACE_AFTER_OUTAGE;
 
-    const failed = leaving
-      .filter((row) => !confirmed.has(row))
-      .map((row) => ({ ...row, wait: PUBLISH_AGAIN_AFTER }));
-    const blocking = [...confirmed].filter(({ message }) => blocksGroup(message, queue));
-    const gone = [...confirmed].filter(({ message }) => !blocksGroup(message, queue));
-    await returnParked(sql, queue.name, failed);
-    await removeParked(sql, queue.name, gone);
-    if (blocking.length === 0) return;
-    await sql.query(
-      "UPDATE dlc.parked SET state = 'blocking', due_at = NULL, body = '' WHERE queue = $1 AND id = ANY ($2)",
-      [queue.name, blocking.map(({ id }) => id)],
-    );
+    const needed = new Set<Mover>();
+    let rest = INTERVAL;
+    for (const { queue: name, work, wait } of found) {
+      const queue = this.catalogue.get(name);
+      if (!queue || (work === 'due' && takesDueItself(queue))) continue;
+      if (work === 'abandoned' && now < this.takesOverAt) continue;
+      if (work === 'due' || work === 'dead') {
+        const mover = this.moverOf(queue, work);
+        needed.add(mover);
+        if (wait <= 0 && !mover.isBusy) void mover.move();
+      } else if (wait <= 0 && (await this.review(queue, work)) > 0) rest = 0;
+      if (wait > 0) rest = Math.min(rest, wait);
+    }
+    for (const [key, mover] of this.movers) {
+      if (needed.has(mover) || mover.isBusy) continue;
+      mover.retire();
+      this.movers.delete(key);
+    }
+    return Math.max(rest, 5);
+  }
+
+  private moverOf(queue: QueuePlan, work: 'due' | 'dead'): Mover {
+    const key = `${work} ${queue.name}`;
+    const mover = this.movers.get(key) ?? new Mover(queue, work, this.parts);
+    mover.queue = queue;
+    this.movers.set(key, mover);
+    return mover;
+  }
+
+  /** Makes each of these rows waiting or dead. Returns how many there were. */
+  private async review(queue: QueuePlan, why: Review): Promise<number> {
+    const count = await this.database.transaction(async (sql) => {
+      if (queue.settings.fifo) await lockGroups(sql, queue.name);
+      const rows = await takeForReview(sql, queue.name, why, LARGEST_BATCH);
+      const returns = rows
+        .filter(({ lock }) => lock === null || !this.parts.locks.has(lock))
+        .map(({ id, lock, message }) => ({
+          id,
+          lock: null,
+          message: this.nextFormOf(queue, message, why, lock !== null),
+          wait: 0,
+        }));
+      await returnParked(sql, queue.name, returns);
+      return returns.length;
+    });
+    this.activity.announce(queue.name);
+    return count;
+  }
+
+  private nextFormOf(queue: QueuePlan, message: Message, why: Review, hasLock: boolean): Message {
+    if (why === 'abandoned') return message;
+    let next = message;
+    // A target's lease that ran out says nothing about the message.
+    if (why === 'unlocked' && !queue.target) {
+      const isLast = message.journey.attempts.length + 1 >= queue.settings.maxDeliveries;
+      const error = hasLock ? 'Its receiver did not ack it in time' : 'Its receiver nacked it';
+      next = afterAttempt(message, { error }, isLast ? 'exhausted' : undefined);
+      this.tallies.of(queue.name)[isLast ? 'gaveUp' : 'retried']++;
+      if (isLast) return next;
+    }
+    return why === 'expired' || isExpired(next)
+      ? afterAttempt(next, { error: EXPIRED }, 'expired')
+      : next;
+  }
+
+  private async send(queue: QueuePlan, message: Message): Promise<'gone' | 'blocking'> {
+    const exits = this.catalogue.exitsOf(queue);
+    const { verdict } = message.journey;
+    if (!verdict) {
+      await exits.toOwnQueue(message);
+      return 'gone';
+    }
+    // One that is moved or dropped leaves no dead letter that its group could wait for.
+    const { settings } = queue;
+    const blocks =
+      settings.fifo &&
+      settings.onDeadLetter === 'wait' &&
+      fateOf(message, verdict.reason, settings) === 'dead-letter';
+    if (blocks) verdict.isAwaited = true;
+    await exits.toErrorExchange(message);
+    return blocks ? 'blocking' : 'gone';
   }
 }
 
-/** One that is moved or dropped leaves no dead letter that its group could wait for. */
-function blocksGroup(message: Message, { settings }: QueuePlan): boolean {
-  const reason = message.journey.verdict?.reason;
-  return (
-    settings.fifo &&
-    settings.onDeadLetter === 'wait' &&
-    reason !== undefined &&
-    fateOf(message, reason, settings) === 'dead-letter'
-  );
+/** A standard queue's target takes its retries and delayed messages straight from the table. */
+function takesDueItself({ target, settings }: QueuePlan): boolean {
+  return TARGETS_CLAIM_DUE && target !== undefined && !settings.fifo;
 }
+
+const TARGETS_CLAIM_DUE = false as boolean;

@@ -3,7 +3,7 @@ import { groupOf } from '../broker/fate';
 import { SECOND } from '../config/duration';
 import { Settings } from '../config/settings';
 import { Chore } from '../database/chore';
-import { Database } from '../database/database';
+import { Database, type Sql } from '../database/database';
 import { iso } from '../database/parameters';
 import { Catalogue } from '../delivery/catalogue';
 import type { QueuePlan } from '../delivery/queue-plan';
@@ -15,7 +15,7 @@ import { removeParked, type Claim } from '../parked/settle';
 import type { WaitingGroup } from './api';
 
 const AT_A_TIME = 1000;
-const IS_BLOCKING = "parked.queue = $1 AND dead_key IS NOT NULL AND state = 'blocking'";
+const IS_BLOCKING = "dead_key IS NOT NULL AND state = 'blocking'";
 
 /** FIFO groups that wait behind a dead letter. A replay frees one by itself; this does the rest. */
 @Injectable()
@@ -40,7 +40,7 @@ export class WaitingGroups extends Chore {
               (SELECT count(*)::int - 1 FROM dlc.parked WHERE queue = $1 AND group_id = firsts.group_id) AS waiting
        FROM (SELECT *, count(*) OVER ()::int AS total FROM (
                SELECT DISTINCT ON (group_id) id, group_id, envelope, dead_key, dead_at FROM dlc.parked
-               WHERE ${IS_BLOCKING} ORDER BY group_id, id) blocking) firsts
+               WHERE queue = $1 AND ${IS_BLOCKING} ORDER BY group_id, id) blocking) firsts
        LEFT JOIN dlc.dead_letters letter ON key = dead_key
        WHERE firsts.id > $2 ORDER BY firsts.id LIMIT $3`,
       [queue, cursor, limit + 1],
@@ -62,36 +62,38 @@ export class WaitingGroups extends Chore {
   }
 
   protected async step(): Promise<boolean> {
-    let more = false;
-    for (const queue of this.catalogue.queues) {
-      if (queue.settings.fifo && (await this.free(queue)) === AT_A_TIME) more = true;
+    const queues = this.catalogue.queues.filter(({ settings }) => settings.fifo);
+    if (queues.length === 0) return false;
+    const found = await this.findFree(this.database, queues);
+    for (const queue of queues) {
+      if (!found.some((row) => row.queue === queue.name)) continue;
+      await this.database.transaction(async (sql) => {
+        await lockGroups(sql, queue.name);
+        await removeParked(sql, queue.name, await this.findFree(sql, [queue]));
+      });
+      this.activity.announce(queue.name);
     }
-    return more;
+    return found.length === AT_A_TIME;
   }
 
-  private async free({ name, settings }: QueuePlan): Promise<number> {
+  /** The rows that keep a group waiting for no reason any more, in one query for all the queues. */
+  private findFree(sql: Sql, queues: QueuePlan[]): Promise<(Claim & { queue: string })[]> {
     const { open, closed } = this.settings.config.retention;
+    const movingOn = queues.filter(({ settings }) => settings.onDeadLetter === 'move-on');
     // An older failure under the same key says nothing about this one, which is yet to be collected.
-    const findFree = `
-      SELECT parked.id, NULL AS lock FROM dlc.parked LEFT JOIN dlc.dead_letters letter ON key = dead_key
-      WHERE ${IS_BLOCKING} AND CASE
-        WHEN $2 THEN true
-        WHEN letter.id IS NULL THEN dead_at < now() - $3 * interval '1 ms'
-        WHEN letter.last_failed_at < dead_at AND letter.changed_at < dead_at THEN false
-        WHEN letter.queue <> $1 THEN true
-        WHEN status = 'replayed' THEN EXISTS (
-          SELECT FROM dlc.replays WHERE dead_letter_id = letter.id AND number = letter.replays
-            AND destination <> $1 AND resend_at IS NULL)
-        ELSE status <> 'open' END
-      LIMIT ${AT_A_TIME}`;
-    const parameters = [name, settings.onDeadLetter === 'move-on', open ?? closed];
-    if ((await this.database.query(findFree, parameters)).length === 0) return 0;
-
-    const { removed } = await this.database.transaction(async (sql) => {
-      await lockGroups(sql, name);
-      return removeParked(sql, name, await sql.query<Claim>(findFree, parameters));
-    });
-    this.activity.announce(name);
-    return removed.length;
+    return sql.query(
+      `SELECT parked.queue, parked.id, NULL AS lock FROM dlc.parked LEFT JOIN dlc.dead_letters letter ON key = dead_key
+       WHERE parked.queue = ANY ($1) AND ${IS_BLOCKING} AND CASE
+         WHEN parked.queue = ANY ($2) THEN true
+         WHEN letter.id IS NULL THEN dead_at < now() - $3 * interval '1 ms'
+         WHEN letter.last_failed_at < dead_at AND letter.changed_at < dead_at THEN false
+         WHEN letter.queue <> parked.queue THEN true
+         WHEN status = 'replayed' THEN EXISTS (
+           SELECT FROM dlc.replays WHERE dead_letter_id = letter.id AND number = letter.replays
+             AND destination <> parked.queue AND resend_at IS NULL)
+         ELSE status <> 'open' END
+       LIMIT ${AT_A_TIME}`,
+      [queues.map(({ name }) => name), movingOn.map(({ name }) => name), open ?? closed],
+    );
   }
 }

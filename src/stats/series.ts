@@ -1,3 +1,4 @@
+import { databaseNow } from '../concurrency/clock';
 import { DAY, HOUR, MINUTE } from '../config/duration';
 import type { Sql } from '../database/database';
 import { STATISTICS, type Statistic } from './tallies';
@@ -20,7 +21,7 @@ const zeros = (): Counts => Object.fromEntries(STATISTICS.map((name) => [name, 0
 export async function readSeries(sql: Sql, queue: string, range: number): Promise<Series> {
   const step = STEPS.find((candidate) => range / candidate <= MAX_POINTS) ?? DAY;
   const length = Math.ceil(range / step);
-  const start = (Math.floor(Date.now() / step) - length + 1) * step;
+  const start = (Math.floor(databaseNow() / step) - length + 1) * step;
   const rows = await sql.query<{ point: number; name: Statistic; count: number }>(
     `SELECT least(floor(extract(epoch FROM minute - $2) * 1000 / $3), $4)::int AS point, name, sum(count)::float AS count
      FROM dlc.queue_stats WHERE queue = $1 AND minute >= $2 GROUP BY 1, 2`,

@@ -3,6 +3,8 @@ import { CreateJobs1798675200004 } from './create-jobs';
 import { CreateParked1798675200005 } from './create-parked';
 import { CreateQueues1798675200003 } from './create-queues';
 import { CreateReceipts1798675200001 } from './create-receipts';
+import { RecordWhatWeMade1798761600402 } from './record-what-we-made';
+import { TrackParkedMoves1798761600401 } from './track-parked-moves';
 
 export const migrations = [
   CreateReceipts1798675200001,
@@ -10,4 +12,6 @@ export const migrations = [
   CreateQueues1798675200003,
   CreateJobs1798675200004,
   CreateParked1798675200005,
+  TrackParkedMoves1798761600401,
+  RecordWhatWeMade1798761600402,
 ];

@@ -1,0 +1,18 @@
+import { Injectable } from '@nestjs/common';
+import { SECOND } from '../config/duration';
+import { Chore } from '../database/chore';
+import { readClock } from '../database/clock-reading';
+import { Database } from '../database/database';
+
+/** Follows PostgreSQL's clock, which can drift from ours, be set, or change with a failover. */
+@Injectable()
+export class ClockWatch extends Chore {
+  constructor(database: Database) {
+    super("Reading PostgreSQL's clock", 2 * SECOND, database);
+  }
+
+  protected async step(): Promise<boolean> {
+    await readClock(this.database);
+    return false;
+  }
+}

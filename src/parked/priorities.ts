@@ -1,0 +1,18 @@
+import type { Sql } from '../database/database';
+
+/** From RabbitMQ 4 on, such messages can overtake others before they reach their FIFO group. */
+export async function addWithPriority(sql: Sql, queue: string, count: number): Promise<void> {
+  if (count === 0) return;
+  await sql.query(
+    `INSERT INTO dlc.queues AS queues (name, with_priority) VALUES ($1, $2)
+     ON CONFLICT (name) DO UPDATE SET with_priority = queues.with_priority + $2`,
+    [queue, count],
+  );
+}
+
+export async function countWithPriority(sql: Sql): Promise<Map<string, number>> {
+  const rows = await sql.query<{ name: string; count: number }>(
+    'SELECT name, with_priority::float AS count FROM dlc.queues WHERE with_priority > 0',
+  );
+  return new Map(rows.map(({ name, count }) => [name, count]));
+}
