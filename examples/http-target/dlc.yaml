@@ -10,5 +10,5 @@ queues:
         headers: { Authorization: 'Bearer ${RISK_TOKEN}' }
         timeout: 10s
         concurrency: 4
-        # 409 means that the check has seen this transfer already.
-        statuses: { 409: ack }
+        # This service answers 410 for a transfer that was withdrawn, and needs no check.
+        statuses: { 410: ack }

@@ -4,7 +4,7 @@ import { formatDuration } from '../config/duration';
 import { MAX_JSON_BYTES, parseJsonWithBigInts } from '../content/json';
 import { textOf } from '../content/text';
 import { describeError } from '../policy/classify';
-import { BadMessageError, TargetDownError } from '../policy/errors';
+import { BadMessageError, HandlerError, TargetDownError } from '../policy/errors';
 import type { ChannelSubscribeOptions, MessageContext } from './types';
 
 export type UserHandler = (payload: unknown, context: MessageContext) => unknown;
@@ -43,6 +43,8 @@ export async function callHandler(
       deadline,
       completionOf(handler(payload, contextOf(message, stopping.signal))),
     ]);
+  } catch (error) {
+    throw new HandlerError(error);
   } finally {
     clearTimeout(timer);
     abandoned.removeEventListener('abort', abandon);

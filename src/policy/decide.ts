@@ -13,6 +13,9 @@ export interface Standing {
   convicted: boolean;
 }
 
+/** A mistyped `Retry-After` must not put a message away for a year. */
+const MAX_RETRY_AFTER = 24 * 60 * 60 * 1000;
+
 export function decide(failure: Failure, standing: Standing, retry: RetrySettings): Decision {
   if (failure.fault === 'message') return { action: 'dead-letter', reason: failure.reason };
 
@@ -21,7 +24,7 @@ export function decide(failure: Failure, standing: Standing, retry: RetrySetting
   }
 
   const attempt = standing.attempts + 1;
-  return attempt < retry.maxAttempts
-    ? { action: 'retry', after: waitAfter(attempt, retry) }
-    : { action: 'dead-letter', reason: 'exhausted' };
+  if (attempt >= retry.maxAttempts) return { action: 'dead-letter', reason: 'exhausted' };
+  const asked = Math.ceil(Math.min(failure.retryAfter || 0, MAX_RETRY_AFTER));
+  return { action: 'retry', after: Math.max(waitAfter(attempt, retry), asked) };
 }

@@ -18,6 +18,23 @@ export class ConflictError extends BadMessageError {}
 /** Handling the message kills the process. */
 export class CrashedError extends BadMessageError {}
 
+/** Spends an attempt. The next one comes no sooner than `retryAfter` milliseconds from now. */
+export class RetryLaterError extends Error {
+  constructor(
+    message: string,
+    readonly retryAfter?: number,
+  ) {
+    super(message);
+  }
+}
+
+/** Marks its `cause` as thrown by a user's code, which may call a different server for each message. */
+export class HandlerError extends Error {
+  constructor(cause: unknown) {
+    super('The handler failed', { cause });
+  }
+}
+
 export interface TargetDownOptions extends ErrorOptions {
   /** Milliseconds for which the target asked to be left alone. */
   retryAfter?: number;

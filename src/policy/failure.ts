@@ -23,6 +23,7 @@ export interface MessageFailure {
 export interface UnknownFailure {
   fault: 'unknown';
   error: string;
+  retryAfter?: number;
 }
 
 export interface TargetFailure {

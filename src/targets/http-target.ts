@@ -1,37 +1,52 @@
 import { EventEmitter } from 'node:events';
-import { Pool, type Dispatcher } from 'undici';
+import { LRUCache } from 'lru-cache';
+import type { Dispatcher } from 'undici';
 import type { Message } from '../broker/message';
 import { formatDuration, SECOND } from '../config/duration';
 import type { HttpTargetConfig } from '../config/schema';
 import { encodingOf } from '../content/encoding';
 import { messageKey } from '../content/message-key';
 import type { Outcome } from '../delivery/batch';
-import { classify } from '../policy/classify';
+import { describeError } from '../policy/classify';
 import { BadMessageError, TargetDownError } from '../policy/errors';
-import { errorOfAnswer, parseRetryAfter } from '../policy/http-status';
+import { errorOfAnswer, mayStillRunAfter, parseRetryAfter } from '../policy/http-status';
+import { routeTo, type Route } from './http-route';
+import { proxyFor } from './proxy';
 
 const EXCERPT_BYTES = 1500;
 /** Reading an answer to its end keeps the connection. Past this, a new connection is cheaper. */
 const MAX_ANSWER_BYTES = 64 * 1024;
 const MAX_CONNECT_TIMEOUT = 5 * SECOND;
 const HEADER_TEXT = /^[\t\x20-\x7e]*$/;
+/** Some firewalls refuse a request that has none. */
+const USER_AGENT = 'dead-letter-channel';
+
+/** A request that got no answer may run on for this many time-outs, and at least this long. */
+const RUNS_ON_FOR = { timeouts: 6, atLeast: 30 * SECOND };
+const MAX_UNANSWERED = 50_000;
 
 /** Posts messages to one URL. It follows no redirect: a login page would answer 200. */
 export class HttpTarget {
-  private readonly pool: Pool;
-  private readonly path: string;
+  private readonly route: Route;
   private readonly fixedHeaders: Record<string, string>;
+  /** The ids of messages that the target may still be working on, though we stopped waiting. */
+  private readonly unanswered: LRUCache<string, true>;
 
   constructor(private readonly config: HttpTargetConfig) {
-    const { origin, pathname, search } = new URL(config.url);
-    this.path = pathname + search;
-    this.fixedHeaders = Object.fromEntries(
-      Object.entries(config.headers).map(([name, value]) => [name.toLowerCase(), value]),
-    );
-    this.pool = new Pool(origin, {
-      connectTimeout: Math.min(config.timeout / 2, MAX_CONNECT_TIMEOUT),
-      headersTimeout: 0,
-      bodyTimeout: 0,
+    const url = new URL(config.url);
+    const connectTimeout = Math.min(config.timeout / 2, MAX_CONNECT_TIMEOUT);
+    this.route = routeTo(url, proxyFor(url, process.env), connectTimeout);
+    this.fixedHeaders = {
+      'user-agent': USER_AGENT,
+      ...this.route.headers,
+      ...Object.fromEntries(
+        Object.entries(config.headers).map(([name, value]) => [name.toLowerCase(), value]),
+      ),
+    };
+    this.unanswered = new LRUCache({
+      maxSize: MAX_UNANSWERED,
+      sizeCalculation: () => 1,
+      ttl: Math.ceil(Math.max(RUNS_ON_FOR.timeouts * config.timeout, RUNS_ON_FOR.atLeast)),
     });
   }
 
@@ -50,13 +65,14 @@ export class HttpTarget {
     abandoned.addEventListener('abort', abort);
 
     try {
-      const answer = await this.pool.request({
+      const answer = await this.route.pool.request({
         method: 'POST',
-        path: this.path,
+        path: this.route.path,
         headers,
         body: message.body,
         signal,
       });
+      if (mayStillRunAfter(answer.statusCode)) this.unanswered.set(message.id, true);
       const retryAfter = answer.headers['retry-after'];
       return errorOfAnswer(
         {
@@ -64,11 +80,15 @@ export class HttpTarget {
           excerpt: await excerptOf(answer.body),
           retryAfter:
             retryAfter === undefined ? undefined : parseRetryAfter(String(retryAfter), Date.now()),
+          followsUnanswered: this.unanswered.has(message.id),
         },
         this.config.statuses[answer.statusCode],
       );
     } catch (error) {
-      return timeout ?? asOutage(error as Error);
+      if (error instanceof TargetDownError) return error;
+      this.unanswered.set(message.id, true);
+      // Whatever kept the target from giving a status, such as garbled HTTP, is the target's doing.
+      return timeout ?? new TargetDownError(describeError(error), { mayBeMessage: true });
     } finally {
       clearTimeout(timer);
       abandoned.removeEventListener('abort', abort);
@@ -76,7 +96,7 @@ export class HttpTarget {
   }
 
   close(): Promise<void> {
-    return this.pool.destroy();
+    return this.route.pool.destroy();
   }
 
   private headersFor({ id, properties, journey }: Message): Record<string, string> {
@@ -127,11 +147,4 @@ function excerptOf(body: Dispatcher.ResponseData['body']): Promise<string> {
       .on('error', () => undefined)
       .on('close', () => resolve(Buffer.concat(start).toString('utf8', 0, EXCERPT_BYTES).trim()));
   });
-}
-
-/** Whatever kept the target from giving a status, such as garbled HTTP, is the target's doing. */
-function asOutage(error: Error): Error {
-  return classify(error).fault === 'target'
-    ? error
-    : new TargetDownError(error.message, { mayBeMessage: true });
 }

@@ -53,7 +53,7 @@ it('forwards as the HTTP example says, on a few kept-alive connections', async (
   await stage.publishSales(50, 'seen', 'transfers');
   await service.depthsBecome({ unacked: 50 }, 'transfers');
   await eventually(() => expect(waiting).toHaveLength(4));
-  target.rule = () => 409;
+  target.rule = () => 410;
   for (const response of waiting) response.end();
   await service.drained('transfers');
   await service.deadLetters(0);
