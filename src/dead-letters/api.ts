@@ -54,7 +54,7 @@ const filterFields = {
     ),
   messageId: text.optional(),
   correlationId: text.optional(),
-  since: time.optional().describe('When it first became a dead letter: at or after this'),
+  since: time.optional().describe('When it became a dead letter: at or after this'),
   until: z
     .string()
     .transform((written) => written.replace(/^\s*(\d{4}-\d\d-\d\d)\s*$/, '$1T23:59:59.999Z'))

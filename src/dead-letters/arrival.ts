@@ -28,6 +28,8 @@ export interface Arrival {
   error: string;
   attempts: Attempt[];
   failedAt: string;
+  /** False if nothing says when it failed, so that `failedAt` is only when it was collected. */
+  isDated: boolean;
   message: Message;
 }
 
@@ -54,12 +56,11 @@ export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?
   const error = attempts.at(-1)?.error ?? '';
   // With the queue unknown, only the headers tell two consumers' failures of one message apart.
   const whereFrom = queue ?? JSON.stringify([collectedFrom, toPlain(message.properties.headers)]);
+  const givenKey = replay && journey.queue === queue ? replay.key : journey.verdict?.key;
   return {
     reason: account.reason,
-    key:
-      replay && journey.queue === queue
-        ? replay.key
-        : (journey.verdict?.key ?? deadLetterKeyOf(whereFrom, message)),
+    // A header may spell it in capitals, and PostgreSQL gives it back in lower case.
+    key: givenKey?.toLowerCase() ?? deadLetterKeyOf(whereFrom, message),
     replay: journey.queue === queue ? replay?.number : undefined,
     queue,
     origin: { exchange: account.exchange, routingKey: account.routingKey, collectedFrom },
@@ -67,6 +68,7 @@ export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?
     error,
     attempts,
     failedAt: account.at,
+    isDated: account.isDated,
     message,
   };
 }
@@ -78,21 +80,38 @@ interface Account {
   reason: DeadLetterReason;
   attempts: Attempt[];
   at: string;
+  isDated: boolean;
 }
 
 function ownAccount({ journey }: Message): Account | undefined {
   const { queue, exchange, routingKey, attempts, verdict } = journey;
   return (
-    verdict && { queue, exchange, routingKey, attempts, reason: verdict.reason, at: verdict.at }
+    verdict && {
+      queue,
+      exchange,
+      routingKey,
+      attempts,
+      reason: verdict.reason,
+      at: verdict.at,
+      isDated: true,
+    }
   );
 }
 
 function foreignAccount({ properties, journey }: Message, collectedFrom: string): Account {
   const failure = readFailureHeaders(properties.headers ?? {}, collectedFrom);
   const now = new Date(databaseNow());
-  const isPlausible = failure.at && failure.at.getTime() > 0 && failure.at <= now;
-  const at = ((isPlausible && failure.at) || now).toISOString();
+  const isDated = failure.at !== undefined && failure.at.getTime() > 0 && failure.at <= now;
+  const at = ((isDated && failure.at) || now).toISOString();
   const earlier = journey.queue === failure.queue ? journey.attempts : [];
   const { queue, exchange, routingKey, reason, error } = failure;
-  return { queue, exchange, routingKey, reason, at, attempts: [...earlier, { at, error }] };
+  return {
+    queue,
+    exchange,
+    routingKey,
+    reason,
+    at,
+    isDated,
+    attempts: [...earlier, { at, error }],
+  };
 }

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { Readable } from 'node:stream';
 import {
   ConflictException,
   Get,
@@ -19,7 +18,7 @@ import { MAX_JSON_BYTES } from '../content/json';
 import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
 import { Operation } from '../http/describe';
-import { download } from '../http/download';
+import { Downloads } from '../http/downloads';
 import { found } from '../http/found';
 import { ValidBody, ValidQuery } from '../http/input';
 import { pageSchema } from '../http/page';
@@ -48,6 +47,8 @@ import { select } from './selection';
 
 @GuardedController('api/dead-letters')
 export class DeadLettersController {
+  private readonly downloads = new Downloads();
+
   constructor(
     private readonly store: DeadLetterStore,
     private readonly database: Database,
@@ -74,11 +75,7 @@ export class DeadLettersController {
       this.keyring,
       await select(this.database, filter),
     );
-    return download(
-      Readable.from(lines, { objectMode: false }),
-      'dead-letters.jsonl',
-      'application/x-ndjson',
-    );
+    return this.downloads.inParts(lines, 'dead-letters.jsonl', 'application/x-ndjson');
   }
 
   @Get(':id')
@@ -92,14 +89,16 @@ export class DeadLettersController {
   @Allow('viewer')
   @Header('Content-Security-Policy', 'sandbox')
   @Operation('Download the original bytes')
-  async body(
+  body(
     @Param('id') id: string,
     @ValidQuery(bodyQuerySchema) { replay }: BodyQuery,
   ): Promise<StreamableFile> {
-    const body = replay
-      ? await found('edit', id, () => this.store.editedBody(id, replay))
-      : (await this.original(id)).body;
-    return download(this.keyring.open(body), `dead-letter-${id}.bin`);
+    return this.downloads.whole(async () => {
+      const body = replay
+        ? await found('edit', id, () => this.store.editedBody(id, replay))
+        : (await this.original(id)).body;
+      return this.keyring.open(body);
+    }, `dead-letter-${id}.bin`);
   }
 
   @Get(':id/text')

@@ -4,12 +4,13 @@ import { Causes } from './causes';
 import { Collector } from './collector';
 import { DeadLetterStore } from './dead-letter-store';
 import { KeyRotation } from './key-rotation';
+import { PurgedReplays } from './purged-replays';
 import { Replayer } from './replayer';
 import { Retention } from './retention';
 
 @Module({
   imports: [DeliveryModule],
-  providers: [Collector, DeadLetterStore, Causes, Replayer, Retention, KeyRotation],
-  exports: [DeadLetterStore, Causes, Replayer],
+  providers: [Collector, DeadLetterStore, Causes, Replayer, PurgedReplays, Retention, KeyRotation],
+  exports: [DeadLetterStore, Causes, Replayer, PurgedReplays],
 })
 export class DeadLettersModule {}

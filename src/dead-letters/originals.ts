@@ -1,10 +1,11 @@
 import { usableId } from '../broker/message';
-import { fromPlain, type Properties } from '../broker/properties';
-import { unnestForLookup } from '../database/columns';
+import { fromPlain, toPlain, type Properties } from '../broker/properties';
+import { columnsOf, unnestForLookup } from '../database/columns';
 import type { Sql } from '../database/database';
 import { Parameters } from '../database/parameters';
+import { storableText } from '../policy/failure';
 import type { Status } from './api';
-import type { Origin } from './arrival';
+import type { Arrival, Origin } from './arrival';
 import { oldestFirst, START, type Position, type Selection } from './selection';
 
 /** The bodies that are in memory at one time, unless one alone is larger. */
@@ -26,12 +27,32 @@ export interface Original {
 }
 
 /**
+ * What a dead letter takes from the latest sending of its message: key, queue, cause, error, time,
+ * correlation id, origin and properties.
+ */
+export function sendingColumns(arrivals: Arrival[]): unknown[][] {
+  return columnsOf(
+    arrivals,
+    ({ key }) => key,
+    ({ queue }) => queue,
+    ({ cause }) => cause.id,
+    ({ error }) => error,
+    ({ failedAt }) => failedAt,
+    ({ message: { properties } }) =>
+      properties.correlationId && storableText(properties.correlationId, 255),
+    ({ origin }) => JSON.stringify(origin),
+    ({ message }) => JSON.stringify(toPlain(message.properties)),
+  );
+}
+
+/**
  * Loads the first of `ids`, in order, as far as the byte limit allows. `covered` says how many of
  * the ids that accounts for, since some may no longer exist.
  */
 export async function loadOriginals(
   sql: Sql,
   ids: string[],
+  maxBytes = MAX_BYTES_LOADED,
 ): Promise<{ originals: Original[]; covered: number }> {
   const rows = await sql.query<Original & { position: number; isLast: boolean }>(
     `SELECT * FROM (
@@ -41,7 +62,7 @@ export async function loadOriginals(
        FROM ${unnestForLookup(1, 'bigint')} WITH ORDINALITY AS wanted(id, position)
        JOIN dlc.dead_letters USING (id) JOIN dlc.originals USING (id)
      ) loaded WHERE coalesce(before, 0) < $2 ORDER BY position`,
-    [ids, MAX_BYTES_LOADED],
+    [ids, maxBytes],
   );
   for (const row of rows) {
     row.properties = fromPlain(row.properties) as Properties;
@@ -57,7 +78,11 @@ export async function loadOriginal(sql: Sql, id: string): Promise<Original | und
 }
 
 /** A whole selection, oldest first, a few at a time. No transaction stays open in between. */
-export async function* walkOriginals(sql: Sql, selection: Selection): AsyncGenerator<Original[]> {
+export async function* walkOriginals(
+  sql: Sql,
+  selection: Selection,
+  maxBytes = MAX_BYTES_LOADED,
+): AsyncGenerator<Original[]> {
   for (let after = START; ;) {
     const parameters = new Parameters();
     const rows = await sql.query<Position>(
@@ -65,12 +90,17 @@ export async function* walkOriginals(sql: Sql, selection: Selection): AsyncGener
       parameters.values,
     );
     for (const ids = rows.map(({ id }) => id); ids.length > 0;) {
-      const { originals, covered } = await loadOriginals(sql, ids);
-      ids.splice(0, covered);
-      yield originals;
+      yield await takeOriginals(sql, ids, maxBytes);
     }
     const last = rows[WALK_STEP - 1];
     if (!last) return;
     after = last;
   }
+}
+
+/** Apart from the generator above, which would keep the bodies in memory for as long as it is paused. */
+async function takeOriginals(sql: Sql, ids: string[], maxBytes: number): Promise<Original[]> {
+  const { originals, covered } = await loadOriginals(sql, ids, maxBytes);
+  ids.splice(0, covered);
+  return originals;
 }

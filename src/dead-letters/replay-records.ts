@@ -98,16 +98,6 @@ export async function recordRefused(sql: Sql, refusals: Refusal[]): Promise<void
   );
 }
 
-/** After a purge. A replay that a consumer had in hand can still resolve its dead letter. */
-export async function reopenAwaited(sql: Sql, destination: string, why: string): Promise<void> {
-  const awaited = await sql.query<Refusal>(
-    `SELECT dead_letter_id AS id, number, $2::text AS why FROM dlc.replays
-     WHERE destination = $1 AND is_watched AND outcome IS NULL AND resend_at IS NULL`,
-    [destination, why],
-  );
-  await recordRefused(sql, awaited);
-}
-
 /** Takes over replays that were marked and never confirmed. */
 export async function claimUnconfirmed(sql: Sql, limit: number): Promise<Replay[]> {
   const rows = await sql.query<{

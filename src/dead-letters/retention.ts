@@ -6,10 +6,11 @@ import { Settings } from '../config/settings';
 import { Chore } from '../database/chore';
 import { Database } from '../database/database';
 import { STATUSES, type Status } from './api';
+import { removeUnusedCauses } from './cause-records';
 
 const AT_A_TIME = 5000;
 
-/** Removes dead letters whose status has not changed for long enough, and old jobs. */
+/** Removes dead letters whose status has not changed for long enough, their causes, and old jobs. */
 @Injectable()
 export class Retention extends Chore {
   private readonly periods: Config['retention'];
@@ -29,6 +30,7 @@ export class Retention extends Chore {
       const period = status === 'open' ? this.periods.open : this.periods.closed;
       if (period !== undefined && (await this.remove(status, period)) === AT_A_TIME) more = true;
     }
+    if ((await removeUnusedCauses(this.database, AT_A_TIME)) === AT_A_TIME) more = true;
     await this.database.query(
       "DELETE FROM dlc.jobs WHERE finished_at < now() - $1 * interval '1 ms'",
       [this.periods.closed],

@@ -1,33 +1,46 @@
 import { once } from 'node:events';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
+import { Turns } from './turns';
+import { STEP_BYTES, TransferBudget } from './transfer-budget';
 
+const MAX_BYTES_RECEIVED = 64 * 1024 * 1024;
+/** A body of this size is in memory several times over by the time that it is published. */
 const LARGE = 1024 * 1024;
-/** Each is in memory several times over by the time that it is published. */
-const AT_A_TIME = 3;
+const HANDLED_AT_A_TIME = 3;
 
-/** Large requests take turns. The others wait in their senders' sockets, and not in our memory. */
+/**
+ * Requests are read side by side while there is room, and otherwise wait in their senders' sockets.
+ * A large one takes its turn to be handled only once all of it is here, so a slow sender holds none.
+ */
 export class LargeBodies {
-  private readonly unanswered = new Set<Promise<unknown>>();
+  private readonly budget = new TransferBudget(MAX_BYTES_RECEIVED);
+  private readonly turns = new Turns(HANDLED_AT_A_TIME);
 
   inTurn(body: Readable, headers: IncomingHttpHeaders, response: ServerResponse): Readable {
-    const mayBeLarge = headers['transfer-encoding'] ?? Number(headers['content-length']) > LARGE;
-    if (!mayBeLarge) return body;
-    const answered = once(response, 'close').catch(() => undefined);
-    return Readable.from(this.read(body, answered), { objectMode: false });
+    const isSmall =
+      !headers['transfer-encoding'] && Number(headers['content-length'] ?? 0) <= STEP_BYTES;
+    return isSmall ? body : Readable.from(this.read(body, response), { objectMode: false });
   }
 
-  private async *read(body: Readable, answered: Promise<unknown>): AsyncGenerator<Buffer> {
+  private async *read(body: Readable, response: ServerResponse): AsyncGenerator<Buffer> {
+    if (response.closed) return;
+    const transfer = this.budget.open(() => response.destroy());
+    const answered = once(response, 'close')
+      .catch(() => undefined)
+      .then(() => this.budget.close(transfer));
+
     let bytes = 0;
     for await (const chunk of body as AsyncIterable<Buffer>) {
       yield chunk;
-      if (bytes <= LARGE && (bytes += chunk.length) > LARGE) await this.takeTurn(answered);
+      bytes += chunk.length;
+      // The first step is free, so that a small request never waits.
+      if (bytes <= STEP_BYTES + transfer.bytes) continue;
+      if (!(await this.budget.reserve(transfer, STEP_BYTES)))
+        throw new Error('The client has gone');
+      transfer.waitsForClientSince = Date.now();
     }
-  }
-
-  private async takeTurn(answered: Promise<unknown>): Promise<void> {
-    while (this.unanswered.size >= AT_A_TIME) await Promise.race(this.unanswered);
-    const turn: Promise<unknown> = answered.then(() => this.unanswered.delete(turn));
-    this.unanswered.add(turn);
+    transfer.waitsForClientSince = undefined;
+    if (bytes > LARGE) void answered.then(await this.turns.take());
   }
 }

@@ -62,6 +62,17 @@ export class Destinations {
     return room > 0 ? Math.min(room, allowed) : backlogNote;
   }
 
+  /** How many of a job's replays may still be waiting for the consumers of these queues, if not ours. */
+  async foreignBacklogIn(queues: string[]): Promise<number> {
+    if (this.broker.obstacle) return 0;
+    let backlog = 0;
+    for (const queue of queues.filter((name) => !this.consumers.of(name))) {
+      const { ready = 0 } = (await this.broker.topology.inspect(queue)) ?? {};
+      backlog += Math.min(ready, FOREIGN_BACKLOG);
+    }
+    return backlog;
+  }
+
   /** A busy REST receiver is no consumer in the broker, and has no lock between two batches. */
   private async hasReceivers(queue: string): Promise<boolean> {
     if (await hasLocks(this.database, queue)) this.lockSeenAt.set(queue, Date.now());

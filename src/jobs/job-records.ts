@@ -1,5 +1,5 @@
 import type { Sql } from '../database/database';
-import type { Baseline, ReplayCounts } from '../policy/replay-brake';
+import type { Baseline, ReplayCounts, Unwatched } from '../policy/replay-brake';
 import type { Job, JobOrder } from './api';
 
 const LEASE = '5 seconds';
@@ -11,6 +11,7 @@ export interface Pace {
   /** When the rate limit allows the next slice. */
   dueAt?: number;
   baseline?: Baseline;
+  unwatchedBaseline?: Unwatched;
   lastDestination?: string;
   /** Replays whose outcome is overdue, and no longer holds the others back. */
   overdue?: number;
@@ -35,6 +36,7 @@ export interface JobRecord extends Pick<
   failed: number;
   refused: number;
   awaited: number;
+  unwatched: Unwatched;
   now: Date;
 }
 
@@ -47,9 +49,11 @@ export interface Chunk {
   replays: number[];
 }
 
+const UNWATCHED = "json_build_object('sent', unwatched, 'cameBack', came_back)";
 const COLUMNS = `
   id, state, note, total, processed, skipped, unfit, request AS order, pace, created_by AS "createdBy",
-  created_at AS "createdAt", finished_at AS "finishedAt", sent, succeeded, failed, refused, awaited, now()`;
+  created_at AS "createdAt", finished_at AS "finishedAt", sent, succeeded, failed, refused, awaited,
+  ${UNWATCHED} AS unwatched, now()`;
 
 const BY_FINISHED = 'coalesce($1 = (finished_at IS NOT NULL), true)';
 
@@ -60,10 +64,11 @@ function unconfirmedOf(job: JobRecord): number {
     : 0;
 }
 
+/** Failures at someone else's consumer are left out, since its successes are never seen. */
 export function countsOf(job: JobRecord): ReplayCounts {
   return {
     succeeded: job.succeeded,
-    failed: job.failed,
+    failed: job.failed - job.unwatched.cameBack,
     pending: Math.max(job.awaited - (job.pace.overdue ?? 0), 0) + unconfirmedOf(job),
   };
 }
@@ -180,7 +185,8 @@ export async function moveJob(
   // Whoever resumes a job has seen the failures so far, so they are not held against it again.
   const moved = await sql.query(
     `UPDATE dlc.jobs SET state = $3, note = $4, next_at = now(), finished_at = CASE WHEN $5 THEN now() END,
-       pace = json_build_object('baseline', json_build_object('succeeded', succeeded, 'failed', failed))
+       pace = json_build_object('baseline', json_build_object('succeeded', succeeded, 'failed', failed - came_back),
+                                'unwatchedBaseline', ${UNWATCHED})
      FROM dlc.job_outcomes WHERE job_id = id AND id = $1 AND state = ANY ($2) RETURNING 1`,
     [id, from, to, note, isFinal],
   );

@@ -4,7 +4,7 @@ import { audit, SYSTEM } from '../audit/audit';
 import { MINUTE, SECOND } from '../config/duration';
 import { Chore } from '../database/chore';
 import { Database } from '../database/database';
-import { judge } from '../policy/replay-brake';
+import { judge, judgeUnwatched } from '../policy/replay-brake';
 import { Destinations } from './destinations';
 import {
   claimJob,
@@ -57,7 +57,7 @@ export class JobRunner extends Chore {
 
     const chunks = await nextChunks(this.database, job.id);
     if (chunks.length === 0) await this.finish(job, now);
-    else if (await this.mayGoOn(job)) await this.sendSlice(job, chunks, now);
+    else if (await this.mayGoOn(job, chunks)) await this.sendSlice(job, chunks, now);
     return true;
   }
 
@@ -65,24 +65,35 @@ export class JobRunner extends Chore {
     return (await this.advance()) ? 0 : millisecondsToNextJob(this.database);
   }
 
-  private async mayGoOn(job: JobRecord): Promise<boolean> {
-    const verdict = judge(
-      countsOf(job),
-      job.pace.baseline ?? { succeeded: 0, failed: 0 },
-      job.order.trial,
+  /** Gives nothing if the job is doing well enough, and then moves its baselines on. */
+  private async reasonToPause(job: JobRecord, chunks: Chunk[]): Promise<string | undefined> {
+    const { pace, order, unwatched } = job;
+    if (order.trial === 0) return undefined;
+    const ours = judge(countsOf(job), pace.baseline ?? { succeeded: 0, failed: 0 }, order.trial);
+    if ('pause' in ours) return ours.pause;
+    pace.baseline = ours.baseline;
+
+    const queues = unwatched.cameBack > 0 ? chunks.map(({ destination }) => destination) : [];
+    const theirs = judgeUnwatched(
+      unwatched,
+      pace.unwatchedBaseline ?? { sent: 0, cameBack: 0 },
+      await this.destinations.foreignBacklogIn(queues.filter((queue) => queue !== NOWHERE)),
     );
-    if ('baseline' in verdict) {
-      job.pace.baseline = verdict.baseline;
-      return true;
-    }
+    if ('pause' in theirs) return theirs.pause;
+    pace.unwatchedBaseline = theirs.baseline;
+    return undefined;
+  }
+
+  private async mayGoOn(job: JobRecord, chunks: Chunk[]): Promise<boolean> {
+    const why = await this.reasonToPause(job, chunks);
+    if (why === undefined) return true;
     await this.database.transaction(async (sql) => {
-      if (!(await moveJob(sql, job.id, ['running'], 'paused', `Paused itself: ${verdict.pause}`)))
-        return;
+      if (!(await moveJob(sql, job.id, ['running'], 'paused', `Paused itself: ${why}`))) return;
       await audit(sql, {
         who: SYSTEM,
         action: 'job.pause',
         subject: job.id,
-        details: { why: verdict.pause },
+        details: { why },
       });
     });
     return false;

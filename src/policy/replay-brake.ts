@@ -17,6 +17,9 @@ const MIN_SAMPLE = 20;
 /** Successes are forgotten after this many, or a long good run would hide a turn for the worse. */
 const MAX_SAMPLE = 100;
 
+/** Failures come back from someone else's consumer late, so they are weighed over a longer run. */
+const MAX_UNWATCHED_SAMPLE = 2000;
+
 /** Says why a job should pause itself, or else which outcomes need not be judged again. */
 export function judge(
   counts: ReplayCounts,
@@ -51,4 +54,32 @@ export function allowance(
   const isTrialOpen = succeeded + failed < trial && succeeded <= trial / 2;
   if (isTrialOpen) return trial - succeeded - failed - pending;
   return Math.min(Math.max(trial, succeeded), maxPending) - pending;
+}
+
+/** A job's replays to consumers that are not ours. We never see one succeed, only come back. */
+export interface Unwatched {
+  sent: number;
+  cameBack: number;
+}
+
+/** As `judge`. The `backlog` still waits in its queues, and so says nothing yet. */
+export function judgeUnwatched(
+  counts: Unwatched,
+  baseline: Unwatched,
+  backlog: number,
+): { pause: string } | { baseline: Unwatched } {
+  const sent = counts.sent - baseline.sent;
+  const cameBack = counts.cameBack - baseline.cameBack;
+  // More than were sent since the baseline can only be late ones from before it.
+  const failed = Math.min(cameBack, sent);
+  const taken = Math.max(sent - backlog, failed);
+  if (failed >= MIN_SAMPLE && failed > taken / 2)
+    return { pause: `${failed} of the last ${taken} failed again` };
+  if (taken < MAX_UNWATCHED_SAMPLE) return { baseline };
+  return {
+    baseline: {
+      sent: baseline.sent + Math.floor(taken / 2),
+      cameBack: baseline.cameBack + Math.floor(cameBack / 2),
+    },
+  };
 }

@@ -6,7 +6,7 @@ import { pauseMarker, waitQueue } from '../broker/layout';
 import { sureCount } from '../broker/sure-count';
 import { SECOND } from '../config/duration';
 import { Database, type Sql } from '../database/database';
-import { reopenAwaited } from '../dead-letters/replay-records';
+import { PurgedReplays } from '../dead-letters/purged-replays';
 import { Catalogue } from '../delivery/catalogue';
 import { type QueuePlan } from '../delivery/queue-plan';
 import { forgetRepeats, lockGroups } from '../parked/groups';
@@ -27,6 +27,7 @@ export class QueueRemoval {
     private readonly catalogue: Catalogue,
     private readonly broker: Broker,
     private readonly database: Database,
+    private readonly purgedReplays: PurgedReplays,
   ) {}
 
   /**
@@ -38,8 +39,11 @@ export class QueueRemoval {
     await this.withdraw(queue, force);
     try {
       await this.untilAllHaveHeard(queue);
+      const why = `The queue of its replay was deleted by ${who}`;
+      const taken = force ? await this.purgedReplays.takeFromBroker(queue, why) : undefined;
       return await this.changes.exclusively(async (sql) => {
-        const removed = await this.destroy(sql, queue, force);
+        await this.purgedReplays.reopen(sql, queue, why);
+        const removed = (taken ?? 0) + (await this.destroy(sql, queue, force));
         await audit(sql, {
           who,
           action: 'queue.delete',
@@ -63,19 +67,23 @@ export class QueueRemoval {
     const brokerQueues = this.brokerQueuesOf(queue);
     if ((await this.countOrRefuse(this.database, queue, brokerQueues, force)) === 0) return 0;
     // The broker goes first, so that no connection and no lock is held while it answers.
-    let removed = 0;
+    const why = `Its replay was purged by ${who}`;
+    const taken = await this.purgedReplays.takeFromBroker(queue, why);
+    let removed = taken ?? 0;
     for (const name of brokerQueues) {
+      // What has come since the queue was read to its end may be a replay too.
+      if (name === queue.name && taken !== undefined) continue;
       if (await topology.inspect(name))
         removed += (await topology.run((channel) => channel.purgeQueue(name))).messageCount;
     }
     return this.database.transaction(async (sql) => {
       await lockGroups(sql, queue.name);
+      await this.purgedReplays.reopen(sql, queue, why);
       const [parked] = await sql.query<{ count: number }>(
         'WITH purged AS (DELETE FROM dlc.parked WHERE queue = $1 RETURNING 1) SELECT count(*)::int FROM purged',
         [queue.name],
       );
       removed += parked?.count ?? 0;
-      await reopenAwaited(sql, queue.name, `Its replay was purged by ${who}`);
       await audit(sql, { who, action: 'queue.purge', subject: queue.name, details: { removed } });
       return removed;
     });

@@ -1,4 +1,5 @@
 import { Module } from '@nestjs/common';
+import { DeadLettersModule } from '../dead-letters/dead-letters.module';
 import { ClockWatch } from '../parked/clock-watch';
 import { Changes } from './changes';
 import { ExchangeAdmin } from './exchange-admin';
@@ -15,6 +16,7 @@ import { WaitingLine } from './waiting-line';
 const SHARED = [QueueAdmin, QueueRemoval, ExchangeAdmin, Receiver, Locks, WaitingGroups];
 
 @Module({
+  imports: [DeadLettersModule],
   providers: [...SHARED, Changes, ClockWatch, Parker, StrayWatch, Sweeper, WaitingLine],
   exports: SHARED,
 })

@@ -87,7 +87,7 @@ export class WaitingGroups extends Chore {
          WHEN parked.queue = ANY ($2) THEN true
          WHEN letter.id IS NULL THEN dead_at < now() - $3 * interval '1 ms'
          WHEN letter.last_failed_at < dead_at AND letter.changed_at < dead_at THEN false
-         WHEN letter.queue <> parked.queue THEN true
+         WHEN coalesce(letter.failed_elsewhere, letter.queue) <> parked.queue THEN true
          WHEN status = 'replayed' THEN EXISTS (
            SELECT FROM dlc.replays WHERE dead_letter_id = letter.id AND number = letter.replays
              AND destination <> parked.queue AND resend_at IS NULL)

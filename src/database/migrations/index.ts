@@ -5,6 +5,7 @@ import { CreateQueues1798675200003 } from './create-queues';
 import { CreateReceipts1798675200001 } from './create-receipts';
 import { RecordWhatWeMade1798761600402 } from './record-what-we-made';
 import { TrackParkedMoves1798761600401 } from './track-parked-moves';
+import { TrackReplayFailures1798761600300 } from './track-replay-failures';
 
 export const migrations = [
   CreateReceipts1798675200001,
@@ -12,6 +13,7 @@ export const migrations = [
   CreateQueues1798675200003,
   CreateJobs1798675200004,
   CreateParked1798675200005,
+  TrackReplayFailures1798761600300,
   TrackParkedMoves1798761600401,
   RecordWhatWeMade1798761600402,
 ];
