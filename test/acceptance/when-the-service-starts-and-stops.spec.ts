@@ -93,27 +93,23 @@ it('goes on probing for a lone sale that was waiting at the start, with the data
 });
 
 describe('beside an existing sales table', () => {
-  it.each([
-    'itemName varchar(20), price varchar(20)',
-    'id serial PRIMARY KEY, "itemName" varchar NOT NULL, price numeric(10,2) NOT NULL',
-  ])('keeps the rows of sales(%s)', async (columns) => {
-    const itemName = columns.includes('"') ? '"itemName"' : 'itemName';
-    await stage.sql(
-      `CREATE TABLE sales (${columns}); INSERT INTO sales (${itemName}, price) VALUES ('old', '110.10')`,
-    );
+  it('writes to it as it is, and changes neither its columns nor its rows', async () => {
+    await stage.sql(`
+      CREATE TABLE sales ("itemName" varchar(20), "Price" varchar);
+      INSERT INTO sales VALUES ('old', ' ')`);
     await stage.start();
     await stage.publish(sale('new', '0.125'));
 
-    expect(await stage.rows(2)).toEqual([
-      { itemname: 'old', price: '110.10' },
-      { itemname: 'new', price: '0.125' },
-    ]);
+    await eventually(async () =>
+      expect(await stage.sql('SELECT *, pg_typeof("Price")::text AS type FROM sales')).toEqual([
+        { itemName: 'old', Price: ' ', type: 'character varying' },
+        { itemName: 'new', Price: '0.125', type: 'character varying' },
+      ]),
+    );
   });
 
-  it('writes to one that it cannot alter, and rounds no price there', async () => {
-    await stage.sql(`
-      CREATE TABLE sales (itemName varchar(20), price numeric(10,2));
-      CREATE VIEW takings AS SELECT itemName, price FROM sales`);
+  it('rounds no price there', async () => {
+    await stage.sql('CREATE TABLE sales (id serial, itemName varchar(20), price numeric(10,2))');
     const service = await stage.start();
     await stage.publish(sale('fits', '1.25'));
     await stage.publish(sale('too fine', '0.125'), { messageId: 'fine' });
@@ -124,7 +120,7 @@ describe('beside an existing sales table', () => {
 
   it('holds sales alone, and says why, if the table cannot take them', async () => {
     await stage.sql(`
-      CREATE TABLE sales (itemName text, price text, shop text NOT NULL);
+      CREATE TABLE sales (itemName text, price text, shop text NOT NULL, id serial);
       INSERT INTO sales VALUES ('old', 'free', 'north')`);
     const service = await stage.start();
     await stage.publishSales(1);
