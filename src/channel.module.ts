@@ -35,9 +35,6 @@ const API = [
   AuditController,
 ];
 
-/** For the API and the chores. Each configured queue adds what its two batches need. */
-const BASE_POOL_SIZE = 14;
-
 /** Everything but sales: the servers, the delivery path, dead letters and their API. */
 @Module({})
 export class ChannelModule {
@@ -45,7 +42,6 @@ export class ChannelModule {
     settings: Settings,
     { api, tables = NO_TABLES }: { api: boolean; tables?: Tables },
   ): DynamicModule {
-    const poolSize = BASE_POOL_SIZE + 2 * Object.keys(settings.config.queues).length;
     return {
       module: ChannelModule,
       global: true,
@@ -64,10 +60,7 @@ export class ChannelModule {
           provide: Broker,
           useFactory: () => new Broker(settings.amqpUrls, settings.managementUrl),
         },
-        {
-          provide: Database,
-          useFactory: () => new Database(settings.databaseUrl, tables, poolSize),
-        },
+        { provide: Database, useFactory: () => new Database(settings, tables) },
         { provide: Keyring, useValue: new Keyring(settings.encryptionKeys) },
         { provide: ReplayOutcomes, useClass: ResolvedReplays },
         CrashWatch,

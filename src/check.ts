@@ -4,6 +4,7 @@ import { checkBroker } from './check/check-broker';
 import { checkDatabase } from './check/check-database';
 import { describePlan } from './check/describe-plan';
 import { Findings } from './check/findings';
+import { vhostOf } from './config/server-urls';
 import { planLanes } from './delivery/queue-plan';
 import { readSetup } from './setup';
 
@@ -31,7 +32,7 @@ export async function check(env: NodeJS.ProcessEnv): Promise<{ report: string; o
     findings.about(name).fine('its dead letters are collected into PostgreSQL');
   if (AMQP_URL) await checkBroker(AMQP_URL, [...plans, ...collected], findings);
   else broker.fine('AMQP_URL is not set, so a private server will be started');
-  if (DATABASE_URL) await checkDatabase(DATABASE_URL, config, findings);
+  if (DATABASE_URL) await checkDatabase(DATABASE_URL, vhostOf(AMQP_URL ?? []), config, findings);
   else database.fine('DATABASE_URL is not set, so a private server will be started');
   return { report: findings.toString(), ok: findings.errors === 0 };
 }

@@ -2,6 +2,7 @@ import { withoutLogin } from '../config/environment';
 import type { Config } from '../config/schema';
 import { createDataSource, NO_TABLES } from '../database/data-source';
 import type { Sql } from '../database/database';
+import { assertSuitable, UnsuitableDatabaseError } from '../database/suitability';
 import { describeError } from '../policy/classify';
 import { inspectTable, MisfitError } from '../targets/table-shape';
 import type { Findings, Topic } from './findings';
@@ -17,6 +18,7 @@ interface Server {
 
 export async function checkDatabase(
   url: string,
+  vhost: string,
   config: Config,
   findings: Findings,
 ): Promise<void> {
@@ -33,6 +35,10 @@ export async function checkDatabase(
   }
   try {
     const server = await checkServer(source, withoutLogin(url), config, topic);
+    await assertSuitable(source, vhost).catch((error: unknown) => {
+      if (error instanceof UnsuitableDatabaseError) topic.error(error.problem, error.fix);
+      else topic.error(describeError(error), 'GRANT the account its rights on the schema dlc');
+    });
     if (config.sales && server?.hasSales)
       await checkTable(
         source,
@@ -82,7 +88,7 @@ async function checkServer(
   const [server] = await sql.query<Server>(`
     SELECT split_part(current_setting('server_version'), ' ', 1) AS version,
            current_setting('transaction_read_only')::boolean AS "readOnly",
-           current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off' AS "isDurable",
+           current_setting('fsync') = 'on' AS "isDurable",
            coalesce(has_schema_privilege(to_regnamespace('dlc'), 'CREATE'),
                     has_database_privilege(current_database(), 'CREATE')) AS "mayMigrate",
            to_regclass('sales') IS NOT NULL AS "hasSales",
@@ -96,10 +102,7 @@ async function checkServer(
       'point DATABASE_URL at the primary',
     );
   if (!server.isDurable) {
-    topic.error(
-      'a crash can undo a commit, after its message was acked',
-      'set fsync and synchronous_commit to on',
-    );
+    topic.error('a crash can undo a commit, after its message was acked', 'set fsync to on');
   }
   if (!server.mayMigrate) {
     topic.error(

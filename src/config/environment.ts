@@ -1,12 +1,15 @@
 import { z } from 'zod';
 import { parseOrExplain } from './config-error';
+import { withHost } from './server-urls';
 import { count, token } from './values';
 
 function serverUrl(protocol: RegExp, example: string): z.ZodString {
   return z.string().refine(
     // An unescaped "/" or "#" in a password still parses, with the password taken for the host.
     (url) =>
-      URL.canParse(url) && protocol.test(new URL(url).protocol) && !/\/\/[^@]*[/#][^?]*@/.test(url),
+      URL.canParse(url) &&
+      protocol.test(new URL(url).protocol) &&
+      !/\/\/(?!\/)[^@]*[/#][^?]*@/.test(url),
     `expected a URL such as ${example}, with any special characters in the password percent-encoded`,
   );
 }
@@ -16,7 +19,10 @@ export const amqpUrls = z
   .transform((list) => list.split(/\s*,\s*(?=amqps?:)/))
   .pipe(z.array(serverUrl(/^amqps?:$/, 'amqp://user:password@host:5672/vhost')));
 
-export const databaseUrl = serverUrl(/^postgres(ql)?:$/, 'postgres://user:password@host:5432/name');
+export const databaseUrl = z
+  .string()
+  .transform(withHost)
+  .pipe(serverUrl(/^postgres(ql)?:$/, 'postgres://user:password@host:5432/name'));
 
 export const managementUrl = serverUrl(/^https?:$/, 'http://user:password@host:15672');
 
@@ -78,6 +84,7 @@ export function readEnvironment(env: NodeJS.ProcessEnv): Environment {
 
 /** A server's address without its login or options, fit for a log. */
 export function withoutLogin(url: string): string {
-  const { protocol, host, pathname } = new URL(url);
-  return `${protocol}//${host}${pathname}`;
+  const { protocol, host, pathname, searchParams } = new URL(url);
+  const socket = searchParams.get('host');
+  return socket ? `${protocol}//${pathname}?host=${socket}` : `${protocol}//${host}${pathname}`;
 }

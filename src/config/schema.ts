@@ -101,6 +101,13 @@ export const configSchema = z.strictObject({
   access: section(
     z.strictObject({ tokens: tokensSchema.nullish().transform((list) => list ?? []) }),
   ),
+  database: section(
+    z.strictObject({
+      maxConnections: count(2, 1000)
+        .default(20)
+        .describe('The most connections that each instance opens to PostgreSQL'),
+    }),
+  ),
   retention: section(
     z.strictObject({
       closed: duration(SECOND, 3650 * DAY)

@@ -1,6 +1,13 @@
 import { Socket } from 'node:net';
-import { AbstractLogger, DataSource, type DataSourceOptions, type Migration } from 'typeorm';
-import { SECOND } from '../config/duration';
+import {
+  AbstractLogger,
+  DataSource,
+  MigrationExecutor,
+  type DataSourceOptions,
+  type Migration,
+  type QueryRunner,
+} from 'typeorm';
+import { HOUR, MINUTE, SECOND } from '../config/duration';
 import { migrations } from './migrations';
 
 /** The tables of one feature. */
@@ -12,13 +19,12 @@ export interface Tables {
 export const NO_TABLES: Tables = { entities: [], migrations: [] };
 
 const CONNECT_TIMEOUT = 3 * SECOND;
-const STATEMENT_TIMEOUT = 8 * SECOND;
 const IDLE_TIMEOUT = 5 * SECOND;
 /** Longer than any statement or idle spell, so a socket this silent has a frozen server behind it. */
-const SILENCE_TIMEOUT = 10 * SECOND;
+export const SILENCE_TIMEOUT = 10 * SECOND;
 /** After a failover behind one host name, busy connections would stay on the old server forever. */
 const MAX_LIFETIME_SECONDS = 60;
-const MIGRATION_LOCK = "hashtext('dlc.migrations')";
+const MIGRATION_TIMEOUT = HOUR;
 
 /** TypeORM's own loggers print the parameters of failed queries. */
 class SilentLogger extends AbstractLogger {
@@ -51,8 +57,8 @@ export function createDataSource(url: string, tables: Tables, poolSize: number):
     ...baseOptions(url, tables),
     poolSize,
     extra: {
-      statement_timeout: STATEMENT_TIMEOUT,
-      idle_in_transaction_session_timeout: SILENCE_TIMEOUT,
+      // Lets a statement be sent together with its BEGIN and COMMIT.
+      pipeline: true,
       idleTimeoutMillis: IDLE_TIMEOUT,
       maxLifetimeSeconds: MAX_LIFETIME_SECONDS,
       stream: (): Socket => {
@@ -65,7 +71,7 @@ export function createDataSource(url: string, tables: Tables, poolSize: number):
   });
 }
 
-/** For migrations, which may take long. Instances that start together take turns. */
+/** For migrations, which may take long. It has one connection, and keeps no state on it. */
 export class MigrationSource extends DataSource {
   constructor(
     url: string,
@@ -75,33 +81,41 @@ export class MigrationSource extends DataSource {
     super({
       ...baseOptions(url, tables),
       logger,
+      poolSize: 1,
       migrations: [...migrations, ...tables.migrations],
       migrationsTableName: 'dlc.migrations',
-      migrationsTransactionMode: 'each',
       extra: { keepAlive: true, keepAliveInitialDelayMillis: SILENCE_TIMEOUT },
     });
   }
 
-  override async initialize(): Promise<this> {
-    await super.initialize();
-    // Looks first, as CREATE SCHEMA IF NOT EXISTS needs a right even when there is nothing to do.
-    await this.query(`
-      DO $$ BEGIN
-        IF to_regnamespace('dlc') IS NULL THEN
-          PERFORM pg_advisory_xact_lock(${MIGRATION_LOCK});
-          CREATE SCHEMA IF NOT EXISTS dlc;
-        END IF;
-      END $$`);
-    return this;
+  /** Runs each in a transaction of its own, so that none keeps a table locked during the next. */
+  override async runMigrations(): Promise<Migration[]> {
+    const executed: Migration[] = [];
+    for (;;) {
+      const migration = await this.inTurn(async (runner) => {
+        const executor = new MigrationExecutor(this, runner);
+        const [next] = await executor.getPendingMigrations();
+        return next && executor.executeMigration(next);
+      });
+      if (!migration) return executed;
+      executed.push(migration);
+    }
   }
 
-  override async runMigrations(): Promise<Migration[]> {
-    const lock = this.createQueryRunner();
-    try {
-      await lock.query(`SELECT pg_advisory_lock(${MIGRATION_LOCK})`);
-      return await super.runMigrations({ transaction: 'each' });
-    } finally {
-      await lock.query('SELECT pg_advisory_unlock_all()').finally(() => lock.release());
-    }
+  /**
+   * A transaction, in which the schema `dlc` exists. Instances that start together take turns.
+   * The lock is the transaction's, since behind a pooler a session's lock would stay with a stranger.
+   */
+  inTurn<Value>(work: (runner: QueryRunner) => Promise<Value>): Promise<Value> {
+    return this.transaction('READ COMMITTED', async (manager) => {
+      await manager.query(`
+        SET LOCAL statement_timeout = ${MIGRATION_TIMEOUT};
+        SET LOCAL idle_in_transaction_session_timeout = ${MINUTE}`);
+      await manager.query("SELECT pg_advisory_xact_lock(hashtext('dlc.migrations'))");
+      // Looks first, as CREATE SCHEMA IF NOT EXISTS needs a right even when there is nothing to do.
+      const found = await manager.query<object[]>("SELECT FROM pg_namespace WHERE nspname = 'dlc'");
+      if (found.length === 0) await manager.query('CREATE SCHEMA dlc');
+      return work(manager.queryRunner as QueryRunner);
+    });
   }
 }

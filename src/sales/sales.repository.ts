@@ -28,7 +28,7 @@ export class SalesRepository extends Repository<SaleEntity> {
     this.database.assertOpen();
     const { tableName, columns } = this.metadata;
     this.table ??= new Table(
-      this.database,
+      this.database.forTargets,
       SALES_EVENTS.queue,
       tableName,
       columns.filter(({ isGenerated }) => !isGenerated).map(({ databaseName }) => databaseName),

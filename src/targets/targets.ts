@@ -17,7 +17,8 @@ export class Targets extends Chore implements OnApplicationShutdown {
     super('Table targets', 10 * SECOND, database);
     for (const [queue, { target }] of Object.entries(config.queues)) {
       if (target?.http) this.endpoints.set(queue, new HttpTarget(target.http));
-      if (target?.table) this.tables.set(queue, new TableTarget(database, queue, target.table));
+      if (target?.table)
+        this.tables.set(queue, new TableTarget(database.forTargets, queue, target.table));
     }
   }
 

@@ -95,11 +95,10 @@ it('holds while it is read-only, and while the table is gone', async () => {
 
 it('holds on the 503 of its own /db-service, and dead-letters on its 422', async () => {
   stage = await Stage.create();
-  const proxy = await stage.proxy(stage.databaseUrl);
-  const dataService = await stage.start(
-    {},
-    { DATABASE_URL: proxy.url, AMQP_URL: (await idleVhost()).amqpUrl },
-  );
+  const other = await Stage.create();
+  stage.onClose(() => other.close());
+  const proxy = await other.proxy(other.databaseUrl);
+  const dataService = await other.start({}, { DATABASE_URL: proxy.url });
   const service = await stage.start({
     queues: { [SALES]: { target: { http: { url: `${dataService.url}/db-service` } } } },
   });
@@ -110,14 +109,8 @@ it('holds on the 503 of its own /db-service, and dead-letters on its 422', async
   await service.depthsBecome({ state: 'holding', reason: 'HTTP 503' });
   proxy.open();
 
-  await stage.rows(5);
+  await other.rows(5);
   await eventually(async () =>
     expect((await service.deadLetterOf('ambiguous')).error).toMatch(/^HTTP 422: .*ambiguous/),
   );
 });
-
-async function idleVhost() {
-  const other = await Stage.create();
-  stage.onClose(() => other.close());
-  return other;
-}

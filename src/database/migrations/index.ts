@@ -1,5 +1,6 @@
 import { CreateDeadLetters1798675200002 } from './create-dead-letters';
 import { CreateJobs1798675200004 } from './create-jobs';
+import { CreateOwner1798761600101 } from './create-owner';
 import { CreateParked1798675200005 } from './create-parked';
 import { CreateQueues1798675200003 } from './create-queues';
 import { CreateReceipts1798675200001 } from './create-receipts';
@@ -13,6 +14,7 @@ export const migrations = [
   CreateQueues1798675200003,
   CreateJobs1798675200004,
   CreateParked1798675200005,
+  CreateOwner1798761600101,
   TrackReplayFailures1798761600300,
   TrackParkedMoves1798761600401,
   RecordWhatWeMade1798761600402,

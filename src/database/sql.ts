@@ -1,0 +1,3 @@
+export interface Sql {
+  query<Row = unknown>(text: string, parameters?: unknown[]): Promise<Row[]>;
+}
