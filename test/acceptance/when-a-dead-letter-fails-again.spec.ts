@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { DataService } from '../support/data-service';
 import { eventually } from '../support/eventually';
 import type { Service } from '../support/service';
@@ -31,7 +32,6 @@ beforeAll(async () => {
   target = await stage.dataService();
   await (await stage.channel()).assertQueue('dead');
   service = await stage.start({
-    sales: false,
     queues: {
       orders: target.queue(),
 
@@ -160,15 +160,38 @@ it.each([
   await service.jobBecomes(await service.job({ filter: { queue }, ratePerSecond: 200 }), { state });
 });
 
-it('loses its cause to retention, which a later one brings back', async () => {
+it('is stored under a new id if it is a Nest request whose id was used', async () => {
+  const id = randomUUID();
+  const request = (itemName: string) =>
+    JSON.stringify({ id, pattern: 'sales.record', data: { sale: { itemName, price: '1' } } });
+  await stage.publish(request('first'), {}, 'sales-rpc-queue');
+  await stage.rows(1, 'first');
+  await stage.publish(request('second'), {}, 'sales-rpc-queue');
+  const [letter] = await service.deadLetters(1, 'queue=sales-rpc-queue');
+
+  await replay(letter.id);
+  await becomes(letter.id, { status: 'open', replayHistory: [{ outcome: 'failed' }] });
+  await replay(letter.id, { newId: true });
+  await stage.rows(1, 'second');
+});
+
+it('keeps a cause that retention removes just as it arrives', async () => {
+  await rejected('before', 'racing', 1000);
+  const { cause } = await service.deadLetterOf('before');
+  await stage.sql('DELETE FROM dlc.dead_letters WHERE cause = $1', [cause]);
+
+  await stage.interrupt(
+    `DELETE FROM dlc.causes WHERE id = '${cause}'`,
+    () => rejected('during', 'racing', 1000),
+    () => Promise.resolve(),
+  );
+  await service.deadLetters(1, `cause=${cause}`);
+});
+
+it('loses its cause to retention', async () => {
   const count = async (table: string) => (await stage.sql(`SELECT FROM dlc.${table}`)).length;
   await service.stop();
   service = await stage.start({ sales: false, retention: { open: '1s', closed: '1s' } });
   for (const table of ['dead_letters', 'causes', 'cause_counts', 'cause_trends'])
     await eventually(async () => expect(await count(table)).toBe(0));
-
-  await service.stop();
-  service = await stage.start({ sales: false, collect: [{ queue: 'dead' }] });
-  await rejected('later', 'theirs', 3000);
-  await service.deadLetters(1, 'queue=theirs');
 });
