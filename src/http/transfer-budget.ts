@@ -43,6 +43,7 @@ export class TransferBudget {
     await new Promise<void>((admit) => {
       this.waiting.set(transfer, { bytes, admit });
       this.admitWaiting();
+      this.cutOffStalled();
     });
     return this.transfers.has(transfer);
   }
@@ -71,12 +72,11 @@ export class TransferBudget {
       this.total += bytes;
       admit();
     }
-    if (this.waiting.size > 0)
-      this.watch ??= setTimeout(() => this.cutOffStalled(), this.patience / 10).unref();
   }
 
+  /** Cuts off as few as make room, and looks again soon for as long as anyone waits. */
   private cutOffStalled(): void {
-    this.watch = undefined;
+    clearTimeout(this.watch);
     const now = Date.now();
     for (const transfer of this.transfers) {
       if (this.waiting.size === 0) return;
@@ -84,6 +84,7 @@ export class TransferBudget {
       this.close(transfer);
       transfer.cutOff();
     }
-    this.admitWaiting();
+    if (this.waiting.size > 0)
+      this.watch = setTimeout(() => this.cutOffStalled(), this.patience / 10).unref();
   }
 }
