@@ -6,7 +6,7 @@ const LAYERS = [
   ['broker', 'database', 'access'],
   ['audit', 'parked', 'stats'],
   ['delivery'],
-  ['targets', 'dead-letters', 'handlers'],
+  ['targets', 'dead-letters', 'handlers', 'risks'],
   ['health', 'check', 'jobs'],
   ['queues'],
   ['sales', 'cli', 'metrics', 'openapi', 'console', 'console-page'],

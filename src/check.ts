@@ -4,15 +4,21 @@ import { checkBroker } from './check/check-broker';
 import { checkDatabase } from './check/check-database';
 import { describePlan } from './check/describe-plan';
 import { Findings } from './check/findings';
+import { readMadeQueues } from './check/made-queues';
 import { vhostOf } from './config/server-urls';
-import { planLanes } from './delivery/queue-plan';
+import { usedQueues } from './risks/used-queues';
 import { readSetup } from './setup';
 
 /** `dlc check`. It declares, migrates and publishes nothing. */
 export async function check(env: NodeJS.ProcessEnv): Promise<{ report: string; ok: boolean }> {
   Logger.overrideLogger(false);
-  const { environment, config, plans } = readSetup(env);
-  const { AMQP_URL, DATABASE_URL } = environment;
+  const { environment, config, plans: configured } = readSetup(env);
+  const { AMQP_URL, DATABASE_URL, DLC_MANAGEMENT_URL } = environment;
+  const made = DATABASE_URL ? await readMadeQueues(DATABASE_URL) : [];
+  const plans = [
+    ...configured,
+    ...made.filter(({ name }) => !configured.some((plan) => plan.name === name)),
+  ];
   const findings = new Findings();
 
   findings.about('Config').fine('is valid');
@@ -27,10 +33,10 @@ export async function check(env: NodeJS.ProcessEnv): Promise<{ report: string; o
       .error('there is no key, so its messages would be held', 'set DLC_ENCRYPTION_KEYS');
   }
 
-  const collected = planLanes(plans, config).filter((lane) => lane.role === 'collect');
-  for (const { name } of collected)
+  const queues = usedQueues(plans, config);
+  for (const { name } of queues.filter(({ errors }) => !errors))
     findings.about(name).fine('its dead letters are collected into PostgreSQL');
-  if (AMQP_URL) await checkBroker(AMQP_URL, [...plans, ...collected], findings);
+  if (AMQP_URL) await checkBroker(AMQP_URL, DLC_MANAGEMENT_URL, queues, findings);
   else broker.fine('AMQP_URL is not set, so a private server will be started');
   if (DATABASE_URL) await checkDatabase(DATABASE_URL, vhostOf(AMQP_URL ?? []), config, findings);
   else database.fine('DATABASE_URL is not set, so a private server will be started');

@@ -1,39 +1,34 @@
-import { waitQueue, type QueueDeclaration } from '../broker/layout';
 import { factsOf, unchangeableSettings } from '../broker/queue-facts';
 import { EXCLUSIVE_TO_ANOTHER, replyCodeOf, type Topology } from '../broker/topology';
-import { brokerWaitsOf, type QueuePlan } from '../delivery/queue-plan';
 import { describeError } from '../policy/classify';
-import { BrokerProbes, DEFAULT_EXCHANGE, type Right } from './broker-probes';
+import type { Assessment } from '../risks/assess';
+import { risksOf, type QueueRisk } from '../risks/queue-risks';
+import { removalsFrom } from '../risks/removals';
+import type { UsedQueue } from '../risks/used-queues';
+import { checkRights, unlessRefused } from './check-rights';
 import type { Topic } from './findings';
-import { reportQueueRisks } from './queue-risks';
 
-/** A queue, or a dead-letter queue. One that we only collect from has no declaration. */
-export type CheckedQueue = QueuePlan | { name: string; declaration?: QueueDeclaration };
-
-type Need = [right: Right, resource: string, purpose: string];
+interface Sources {
+  topology: Topology;
+  version: string;
+  /** What the management API says of the queue, if there is one. */
+  assessment: Assessment | undefined;
+}
 
 /** Never throws, so that one queue cannot cost the report on the others. */
-export async function checkQueue(
-  queue: CheckedQueue,
-  topology: Topology,
-  brokerMajor: number,
-  topic: Topic,
-): Promise<void> {
-  const { name, declaration } = queue;
+export async function checkQueue(queue: UsedQueue, sources: Sources, topic: Topic): Promise<void> {
+  const { topology, assessment, version } = sources;
   try {
-    const needs: Need[] = [['read', name, 'consume it']];
-    const existing = await topology.inspect(name);
+    const existing = await unlessRefused(topology.inspect(queue.name));
     if (existing) {
       topic.fine(`exists, with ${existing.ready} ready`);
-      await checkArguments(queue, topology, brokerMajor, topic);
-    } else if (declaration) {
-      topic.fine('does not exist yet, and will be declared');
-      needs.push(['configure', name, 'declare it']);
-    } else {
-      topic.risk('does not exist, so it will be waited for', 'check its name and vhost');
+      await checkExisting(queue, sources, topic);
+    } else if (existing === undefined) {
+      if (queue.declaration) topic.fine('does not exist yet, and will be declared');
+      else topic.risk('does not exist, so it will be waited for', 'check its name and vhost');
     }
-    if ('errors' in queue) needs.push(...(await needsForFailures(queue, topology)));
-    await checkRights(needs, new BrokerProbes(topology), topic);
+    if (assessment) reportAssessment(assessment, version, topic);
+    await checkRights(queue, Boolean(existing), topology, topic);
   } catch (error) {
     if (replyCodeOf(error) === EXCLUSIVE_TO_ANOTHER)
       topic.error('it is exclusive to another connection', 'have its owner declare it as shared');
@@ -41,47 +36,37 @@ export async function checkQueue(
   }
 }
 
-async function checkArguments(
-  queue: CheckedQueue,
-  topology: Topology,
-  brokerMajor: number,
+async function checkExisting(
+  queue: UsedQueue,
+  { topology, version, assessment }: Sources,
   topic: Topic,
 ): Promise<void> {
+  const { name, declaration, errors } = queue;
   // Asking is a declaration, which a queue that we only collect from must never get.
-  if (!queue.declaration) return;
-  const facts = await factsOf(topology, queue.name);
-  if (!facts) return;
-  reportQueueRisks(facts, brokerMajor, topic);
-  const conflict = 'errors' in queue && unchangeableSettings(facts, queue.declaration);
+  const facts = declaration && (await factsOf(topology, name));
+  const conflict = facts && errors && unchangeableSettings(facts, declaration);
   if (conflict)
     topic.error(conflict, 'undo the change in the config, or drain and delete the queue');
+  if (assessment) return;
+
+  const type = String(facts?.arguments['x-queue-type'] ?? 'classic');
+  if (!facts) return;
+  report(risksOf({ ...facts, name, type, operatorPolicies: [] }, queue, { version }), topic);
 }
 
-/** What retrying and dead-lettering take, given what is declared already. */
-async function needsForFailures(plan: QueuePlan, topology: Topology): Promise<Need[]> {
-  const { name, errors } = plan;
-  const needs: Need[] = [
-    ['write', errors.exchange, 'dead-letter'],
-    ['write', DEFAULT_EXCHANGE, 'retry and replay'],
+function reportAssessment({ setup, risks }: Assessment, version: string, topic: Topic): void {
+  const policies = [
+    ...(setup.policy ? [`the policy "${setup.policy.name}"`] : []),
+    ...setup.operatorPolicies.map(({ name }) => `the operator policy "${name}"`),
   ];
-  if (!(await topology.hasExchange(errors.exchange)))
-    needs.push(['configure', errors.exchange, 'declare it']);
-  if (!(await topology.inspect(errors.queue)))
-    needs.push(['write', errors.queue, 'bind it'], ['read', errors.exchange, 'bind to it']);
-  for (const wait of brokerWaitsOf(plan)) {
-    const queue = waitQueue(name, wait).name;
-    if (!(await topology.inspect(queue)))
-      needs.push(['configure', queue, 'declare it'], ['read', queue, 'declare it']);
+  topic.fine(`its type is ${setup.type}, under ${policies.join(' and ') || 'no policy'}`);
+  report(risks, topic);
+  if (risks.length > 0) return;
+  for (const { what, isDeclared } of removalsFrom(setup, parseInt(version))) {
+    if (!isDeclared) topic.note(`the broker dead-letters ${what}, and loses none`);
   }
-  return needs;
 }
 
-async function checkRights(needs: Need[], probes: BrokerProbes, topic: Topic): Promise<void> {
-  for (const [right, resource, purpose] of needs) {
-    if ((await probes.has(right, resource)) !== false) continue;
-    topic.error(
-      `the account lacks the "${right}" right on ${resource}, to ${purpose}`,
-      `have its "${right}" pattern match that name, with rabbitmqctl set_permissions`,
-    );
-  }
+function report(risks: QueueRisk[], topic: Topic): void {
+  for (const { severity, problem, fix } of risks) topic[severity](problem, fix);
 }

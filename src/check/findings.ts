@@ -1,5 +1,7 @@
 export interface Topic {
   fine(text: string): void;
+  /** Worth knowing, and counted as neither a risk nor an error. */
+  note(text: string): void;
   /** It will work, and something could go wrong. */
   risk(text: string, fix: string): void;
   /** It will not work, or it will drop messages. */
@@ -17,6 +19,7 @@ export class Findings {
     this.topics.set(topic, lines);
     return {
       fine: (text) => void lines.push(`  ok     ${text}`),
+      note: (text) => void lines.push(`  note   ${text}`),
       risk: (text, fix) => {
         this.risks++;
         lines.push(`  RISK   ${text}`, `         Fix: ${fix}`);

@@ -1,4 +1,5 @@
 import type { AllDepths } from '../health/depths';
+import type { RiskReport } from '../health/risk-watch';
 import { SHORT_SILENCE, type Client } from './client';
 import { CliError, EXIT } from './exit';
 
@@ -10,7 +11,11 @@ export interface ServerHealth {
 
 export interface Health {
   status: string;
-  details: { broker: ServerHealth; database: ServerHealth; queues: AllDepths };
+  details: {
+    broker: ServerHealth & Partial<RiskReport>;
+    database: ServerHealth;
+    queues: AllDepths;
+  };
 }
 
 /** A 503 carries the same report, and that is when it is wanted most. */

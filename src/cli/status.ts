@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { QueueStatus } from '../delivery/status';
 import type { QueueDepths } from '../health/depths';
+import type { RiskReport } from '../health/risk-watch';
 import type { Page } from '../http/page';
 import type { Job } from '../jobs/api';
 import { SHORT_SILENCE, type Client } from './client';
@@ -68,6 +69,7 @@ function report(address: string, { status, details }: Health, jobs: Job[]): stri
     fields([
       ['Service', `${status === 'ok' ? 'up' : 'UNHEALTHY'} at ${address}`],
       ['RabbitMQ', serverState(details.broker)],
+      ['Policies', policiesState(details.broker)],
       ['PostgreSQL', serverState(details.database)],
     ]),
     queues.length > 0 && table(queues, [...COLUMNS, ...occasional, { head: '', cell: whyOf }]),
@@ -77,6 +79,12 @@ function report(address: string, { status, details }: Health, jobs: Job[]): stri
         const waiting = ready ? `, ${counted(ready)} still in the broker` : '';
         return ['Collector', `${name} is ${state}${waiting}. ${whyOf(collector)}`.trimEnd()];
       }),
+    ),
+    ...(details.broker.risks ?? []).map(({ queue, problem, fix }) =>
+      fields([
+        ['Risk', `${queue}: ${problem}`],
+        ['Fix', fix],
+      ]),
     ),
     jobs.length > 0 && table(jobs, JOB_COLUMNS),
     fields([
@@ -99,6 +107,12 @@ function report(address: string, { status, details }: Health, jobs: Job[]): stri
 function serverState({ status, message, alarm }: ServerHealth): string {
   if (status === 'down') return `DOWN: ${message ?? ''}`;
   return alarm ? `up, with an ALARM: ${alarm}` : 'up';
+}
+
+function policiesState({ management, risks }: Partial<RiskReport>): string | false {
+  if (!management) return false;
+  if (management.message) return `the management API fails: ${management.message}`;
+  return risks ? `read; ${counted(risks.length, 'risk')}` : 'not read yet';
 }
 
 function whyOf({ reason = '', since }: QueueStatus): string {

@@ -7,12 +7,16 @@ import { Database } from '../database/database';
 import { QueueRecords } from '../delivery/queue-records';
 import { describeError } from '../policy/classify';
 import { Depths, PROBE_TIMEOUT } from './depths';
+import { RiskWatch } from './risk-watch';
 
-/** A Terminus indicator. Holds and dead letters are the service doing its job, and leave it up. */
+/** A Terminus indicator. Holds, dead letters and risks leave it up, since the service is doing its job. */
 @Injectable()
 export class ChannelHealth {
   private readonly databaseProbe = new Shared(() => this.database.checkWritable());
-  private readonly brokerProbe = new Shared(() => this.broker.topology.hasExchange('amq.direct'));
+  /** Any answered request will do, and setting the default prefetch needs no right on any name. */
+  private readonly brokerProbe = new Shared(() =>
+    this.broker.topology.run((channel) => channel.prefetch(0)),
+  );
 
   constructor(
     private readonly indicators: HealthIndicatorService,
@@ -20,6 +24,7 @@ export class ChannelHealth {
     private readonly database: Database,
     private readonly depths: Depths,
     private readonly records: QueueRecords,
+    private readonly riskWatch: RiskWatch,
   ) {}
 
   /** For `HealthCheckService.check`. They report as `broker`, `database` and `queues`. */
@@ -44,8 +49,8 @@ export class ChannelHealth {
     const indicator = this.indicators.check('broker');
     const message = await this.brokerProblem();
     return message
-      ? indicator.down({ message, since: this.broker.downSince })
-      : indicator.up({ alarm: this.broker.alarm });
+      ? indicator.down({ message, since: this.broker.downSince, ...this.riskWatch.report })
+      : indicator.up({ alarm: this.broker.alarm, ...this.riskWatch.report });
   }
 
   private async checkDatabase(): Promise<HealthIndicatorResult> {

@@ -4,10 +4,11 @@ import { DeadLettersModule } from '../dead-letters/dead-letters.module';
 import { DeliveryModule } from '../delivery/delivery.module';
 import { ChannelHealth } from './channel-health';
 import { Depths } from './depths';
+import { RiskWatch } from './risk-watch';
 
 @Module({
   imports: [DeliveryModule, DeadLettersModule],
-  providers: [HealthIndicatorService, ChannelHealth, Depths],
+  providers: [HealthIndicatorService, ChannelHealth, Depths, RiskWatch],
   exports: [ChannelHealth, Depths],
 })
 export class HealthModule {}

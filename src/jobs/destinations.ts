@@ -6,6 +6,8 @@ import { Consumers } from '../delivery/consumers';
 import { QueueRecords } from '../delivery/queue-records';
 import { hasLocks } from '../parked/counts';
 import { allowance, type ReplayCounts } from '../policy/replay-brake';
+import type { Chunk } from './job-records';
+import { LengthLimits } from './length-limits';
 
 /** The backlog that a replay may put before someone else's consumer. */
 const FOREIGN_BACKLOG = 500;
@@ -26,6 +28,7 @@ export class Destinations {
     private readonly consumers: Consumers,
     private readonly records: QueueRecords,
     private readonly database: Database,
+    private readonly lengthLimits: LengthLimits,
   ) {}
 
   /** Why a replay to it would have to wait. */
@@ -36,7 +39,18 @@ export class Destinations {
     return state === 'paused' || state === 'disconnected' ? `${queue} is ${state}` : undefined;
   }
 
-  async roomIn(queue: string, counts: ReplayCounts, trial: number): Promise<Room> {
+  async roomIn({ destination, ids }: Chunk, counts: ReplayCounts, trial: number): Promise<Room> {
+    const room = await this.roomBesideTraffic(destination, counts, trial);
+    if (typeof room === 'string') return room;
+    const fitting = await this.lengthLimits.roomIn(destination, ids);
+    return typeof fitting === 'string' ? fitting : Math.min(room, fitting);
+  }
+
+  private async roomBesideTraffic(
+    queue: string,
+    counts: ReplayCounts,
+    trial: number,
+  ): Promise<Room> {
     const obstacle = this.obstacleAt(queue);
     if (obstacle) return `Waiting: ${obstacle}`;
     const { ready = 0, consumers = 0 } = (await this.broker.topology.inspect(queue)) ?? {};

@@ -109,7 +109,7 @@ export class JobRunner extends Chore {
       const room =
         chunk.destination === NOWHERE
           ? Infinity
-          : await this.destinations.roomIn(chunk.destination, countsOf(job), trial);
+          : await this.destinations.roomIn(chunk, countsOf(job), trial);
       if (typeof room === 'string') {
         note = room;
         continue;

@@ -4,11 +4,12 @@ import { DeliveryModule } from '../delivery/delivery.module';
 import { Destinations } from './destinations';
 import { DryRunner } from './dry-run';
 import { JobRunner } from './job-runner';
+import { LengthLimits } from './length-limits';
 import { Slices } from './slices';
 
 @Module({
   imports: [DeliveryModule, DeadLettersModule],
-  providers: [Destinations, Slices, JobRunner, DryRunner],
+  providers: [Destinations, LengthLimits, Slices, JobRunner, DryRunner],
   exports: [JobRunner, DryRunner],
 })
 export class JobsModule {}

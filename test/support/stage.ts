@@ -69,6 +69,11 @@ export class Stage {
     return { AMQP_URL: this.amqpUrl, DATABASE_URL: this.databaseUrl };
   }
 
+  /** Without a login, so the service takes that of `AMQP_URL`. */
+  get managementUrl() {
+    return this.rabbit.managementUrl;
+  }
+
   /** Writes `dlc.yaml` and starts a process, without waiting for it. */
   launch(config: object = {}, env: NodeJS.ProcessEnv = {}, args?: string[]) {
     writeFileSync(join(this.dir, 'dlc.yaml'), stringify(config));

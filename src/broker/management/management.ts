@@ -14,6 +14,8 @@ const MAX_AGE = 2 * SECOND;
 /** A queue that a survey lacks may have been declared since, so it is looked for sooner. */
 const FRESH_FOR_MISSING = 100;
 
+const TOO_SLOW = new Error('it is slow: no answer within 2 seconds');
+
 interface Reading {
   beganAt: number;
   hasEnded: boolean;
@@ -40,7 +42,7 @@ export class Management {
     this.api = url && amqpUrl ? new ManagementApi(url, amqpUrl) : undefined;
   }
 
-  /** Why the last survey failed, if it did. */
+  /** Why the last survey failed or came late, if it did. */
   get problem(): string | undefined {
     return this.trouble.current;
   }
@@ -93,13 +95,17 @@ export class Management {
 
   private async takeSurvey(): Promise<Survey | undefined> {
     if (!this.api) return undefined;
+    const beganAt = performance.now();
+    const slow = setTimeout(() => this.trouble.report(TOO_SLOW), MAX_AGE);
     try {
       const [survey] = await Promise.all([Survey.take(this.api), this.assertSameBroker(this.api)]);
-      this.trouble.clear();
+      if (performance.now() - beganAt < MAX_AGE) this.trouble.clear();
       return (this.lastSurvey = survey);
     } catch (error) {
       if (!this.isClosed) this.trouble.report(error);
       return undefined;
+    } finally {
+      clearTimeout(slow);
     }
   }
 

@@ -10,6 +10,9 @@ export const policySchema = z.object({
 
 export type Policy = z.output<typeof policySchema>;
 
+/** The values of `apply-to`, where they do not follow from a type's name. */
+const KINDS: Record<string, string[]> = { exchange: ['exchanges'], stream: ['queues', 'streams'] };
+
 /** The broker passes over a policy with a key that the queue's type does not have. */
 const KEYS_OF_OTHER_TYPES: Record<string, RegExp> = {
   classic:
@@ -35,8 +38,8 @@ export function policiesFor(queue: { name: string; type: string }, policies: Pol
 }
 
 function applies(policy: Policy, queue: { name: string; type: string }): boolean | undefined {
-  const kinds = ['all', 'queues', queue.type === 'stream' ? 'streams' : `${queue.type}_queues`];
-  if (!kinds.includes(policy['apply-to'])) return false;
+  const kinds = KINDS[queue.type] ?? ['queues', `${queue.type}_queues`];
+  if (!['all', ...kinds].includes(policy['apply-to'])) return false;
   const isMatch = matches(policy.pattern, queue.name);
   const otherKeys = KEYS_OF_OTHER_TYPES[queue.type];
   // Which keys these are has changed between versions.

@@ -1,5 +1,8 @@
 import type { Policy } from './policies';
 
+/** A policy cannot be empty, so one that only lifts limits holds this in their place. */
+export const NO_LENGTH_LIMIT = 2 ** 31 - 1;
+
 /** How a queue was declared, and the policies on it as far as they are known. */
 export interface QueueSetup {
   name: string;
@@ -46,7 +49,8 @@ export function settingsOf(queue: QueueSetup, key: LimitKey | TextKey): Setting[
 
 /** The lowest limit wins, wherever it is set. Infinity if there is none. */
 export function limitOf(queue: QueueSetup, key: LimitKey): number {
-  return Math.min(...settingsOf(queue, key).map(({ value }) => Number(value)));
+  const limit = Math.min(...settingsOf(queue, key).map(({ value }) => Number(value)));
+  return key === 'max-length' && limit >= NO_LENGTH_LIMIT ? Infinity : limit;
 }
 
 /** An argument beats a policy, except that a quorum queue takes `overflow` from the policy. */

@@ -31,6 +31,10 @@ export class Survey {
     return new Survey(new Map(queues.map((one) => [one.name, one])), policies, operatorPolicies);
   }
 
+  has(name: string): boolean {
+    return this.queues.has(name);
+  }
+
   /** Nothing if there is no such queue, or if its policy came or went between two requests. */
   queue(name: string): QueueSetup | undefined {
     const queue = this.queues.get(name);

@@ -1,0 +1,51 @@
+import { type ErrorRoute } from '../broker/layout';
+import { ACCESS_REFUSED, replyCodeOf, type Topology } from '../broker/topology';
+import type { UsedQueue } from '../risks/used-queues';
+import { BrokerProbes, DEFAULT_EXCHANGE, type Right } from './broker-probes';
+import type { Topic } from './findings';
+
+type Need = [right: Right, resource: string, purpose: string];
+
+/** Names each right that the account needs for a queue and lacks, given what is declared already. */
+export async function checkRights(
+  { name, declaration, errors }: UsedQueue,
+  exists: boolean,
+  topology: Topology,
+  topic: Topic,
+): Promise<void> {
+  const needs: Need[] = [['read', name, 'consume it']];
+  if (declaration && !exists) needs.push(['configure', name, 'declare it']);
+  if (errors) needs.push(...(await needsForFailures(errors, topology)));
+
+  const probes = new BrokerProbes(topology);
+  for (const need of needs) {
+    if ((await probes.has(need[0], need[1])) === false) topic.error(...lacking(need));
+  }
+}
+
+async function needsForFailures(errors: ErrorRoute, topology: Topology): Promise<Need[]> {
+  const needs: Need[] = [
+    ['write', errors.exchange, 'dead-letter'],
+    ['write', DEFAULT_EXCHANGE, 'retry and replay'],
+  ];
+  if (!(await unlessRefused(topology.hasExchange(errors.exchange))))
+    needs.push(['configure', errors.exchange, 'declare it']);
+  if (!(await unlessRefused(topology.inspect(errors.queue))))
+    needs.push(['write', errors.queue, 'bind it'], ['read', errors.exchange, 'bind to it']);
+  return needs;
+}
+
+function lacking([right, resource, purpose]: Need): [text: string, fix: string] {
+  return [
+    `the account lacks the "${right}" right on ${resource}, to ${purpose}`,
+    `have its "${right}" pattern match that name, with rabbitmqctl set_permissions`,
+  ];
+}
+
+/** From RabbitMQ 4.2.6, even asking whether a name exists needs some right on it. */
+export function unlessRefused<Value>(lookUp: Promise<Value>): Promise<Value | null> {
+  return lookUp.catch((error: unknown) => {
+    if (replyCodeOf(error) === ACCESS_REFUSED) return null;
+    throw error;
+  });
+}

@@ -1,0 +1,25 @@
+import type { ErrorRoute, QueueDeclaration } from '../broker/layout';
+import type { Config } from '../config/schema';
+import { planLanes, type QueuePlan } from '../delivery/queue-plan';
+
+/** A queue in the broker that the service reads from. */
+export interface UsedQueue {
+  name: string;
+  /** Absent for one that we only collect from. */
+  declaration?: QueueDeclaration;
+  /** Absent for a queue of dead letters. */
+  errors?: ErrorRoute;
+  /** How long the service may leave one of its messages unacked. Absent if it has no consumer on it. */
+  unackedFor?: number;
+}
+
+export function usedQueues(plans: QueuePlan[], config: Config): UsedQueue[] {
+  const lanes = planLanes(plans, config);
+  const consumed = new Set(lanes.map(({ name }) => name));
+  return [...plans, ...lanes.filter((lane) => lane.role === 'collect')].map((queue) => ({
+    name: queue.name,
+    declaration: queue.declaration,
+    errors: 'errors' in queue ? queue.errors : undefined,
+    unackedFor: consumed.has(queue.name) ? config.renewHoldAfter : undefined,
+  }));
+}
