@@ -1,0 +1,131 @@
+import { randomBytes } from 'node:crypto';
+import type { DataService } from '../support/data-service';
+import { eventually } from '../support/eventually';
+import type { Service } from '../support/service';
+import { range, Stage } from '../support/stage';
+import { startRelease } from './release';
+
+const env = { DLC_ENCRYPTION_KEYS: randomBytes(32).toString('base64') };
+
+let stage: Stage;
+let target: DataService;
+let config: object;
+const instances = {} as Record<'old' | 'new', Service>;
+const EACH_WAY = [
+  ['old', 'new'],
+  ['new', 'old'],
+] as const;
+
+beforeAll(async () => {
+  stage = await Stage.create();
+  target = await stage.dataService();
+  await (await stage.channel()).assertQueue('errors');
+  const retry = { maxAttempts: 3, initialInterval: 100 };
+  config = {
+    collect: [{ queue: 'errors', origin: 'orders' }],
+    queues: {
+      orders: target.queue({}, { retry, encrypted: true }),
+      ledger: target.queue({}, { retry, fifo: true }),
+      inbox: {},
+    },
+  };
+  instances.old = await startRelease(stage, config, env);
+  instances.new = await stage.start(config, env);
+}, 600_000);
+afterAll(() => stage.close());
+beforeEach(() => target.reset());
+
+function failEachOnce() {
+  target.rule = ({ key }) => (target.requestsFor(key).length === 1 ? 500 : 200);
+}
+
+it('stores each sale once, whichever takes it or its repeat', async () => {
+  await stage.consumersBecome('sales-event-queue', 2);
+  await stage.publishSales(300);
+  await stage.publishSales(300);
+  await stage.expectNextSaleStored();
+  for (const service of Object.values(instances)) await service.drained();
+  await stage.rows(300, 'sale-%');
+  await instances.new.deadLetters(0);
+});
+
+it('retries every message, and keeps each group in order', async () => {
+  failEachOnce();
+  const ids = await stage.publishSales(60, 'retried', 'orders');
+  const turns = range(12).map((index) => ({
+    id: `turn-${index}`,
+    body: '',
+    groupId: `g${index % 2}`,
+  }));
+  for (const [index, turn] of turns.entries())
+    await instances[index % 3 ? 'old' : 'new'].send('ledger', turn);
+
+  await eventually(() =>
+    expect(target.delivered).toEqual([...ids, ...turns.map(({ id }) => id)].sort()),
+  );
+  const order = target.requests.filter(({ status }) => status === 200).map(({ key }) => key);
+  for (const group of ['g0', 'g1']) {
+    const members = turns.filter(({ groupId }) => groupId === group).map(({ id }) => id);
+    expect(order.filter((key) => members.includes(key))).toEqual(members);
+  }
+});
+
+it.each(EACH_WAY)(
+  'records each failure once, and replays by a job that the %s one starts',
+  async (one, other) => {
+    target.rule = () => 422;
+    const ids = [
+      ...(await stage.publishSales(40, one, 'orders')),
+      ...(await stage.publishSales(5, `${one}-collected`, 'errors')),
+    ];
+    const letters = await instances[other].deadLetters(ids.length);
+    for (const { id } of letters)
+      expect(await instances[one].get(`/api/dead-letters/${id}/text`)).toContain('itemName');
+
+    target.rule = () => 200;
+    const job = await instances[one].job({ filter: { queue: 'orders' } });
+    await instances[other].jobBecomes(job, { state: 'done', succeeded: ids.length, failed: 0 });
+    expect(target.delivered).toEqual(ids.sort());
+    await instances[one].deadLetters(0);
+  },
+);
+
+it.each(EACH_WAY)('settles the locks of the %s one on the %s one', async (one, other) => {
+  await instances[one].send('inbox', 'now', { id: 'later', body: 'later', delay: 300 });
+  expect(
+    await instances[other].settle('nack', 'inbox', await instances[one].receiveAll('inbox', 2)),
+  ).toBe(200);
+  const again = await instances[other].receiveAll('inbox', 2);
+  expect(again.map(({ body, deliveries }) => `${body} ${deliveries}`).sort()).toEqual([
+    'later 2',
+    'now 2',
+  ]);
+  expect(await instances[one].settle('ack', 'inbox', again)).toBe(200);
+});
+
+it.each(EACH_WAY)(
+  'pauses both from the %s one, and resumes from the %s one',
+  async (one, other) => {
+    await instances[one].post('/api/queues/orders/pause');
+    await stage.consumersBecome('orders', 0);
+    const ids = await stage.publishSales(5, `paused-${one}`, 'orders');
+    await stage.readyBecomes('orders', 5);
+    await instances[other].post('/api/queues/orders/resume');
+    await stage.consumersBecome('orders', 2);
+    await eventually(() => expect(target.delivered).toEqual(ids));
+  },
+);
+
+it('lets the old one restart on the migrated tables, and then leave with retries under way', async () => {
+  await instances.old.stop();
+  instances.old = await startRelease(stage, config, env);
+  failEachOnce();
+  const ids = await stage.publishSales(100, 'last', 'orders');
+  await instances.old.stop();
+
+  await eventually(() => expect([...new Set(target.delivered)]).toEqual(ids.sort()));
+  await instances.new.drained('orders');
+  await stage.publish('collected', { messageId: 'alone' }, 'errors');
+  await instances.new.deadLetterOf('alone');
+  await instances.new.deadLetters(1);
+});
