@@ -52,7 +52,7 @@ relocate() {
   for program in "$erts"/* usr/lib/erlang/lib/*/priv/bin/*; do
     [ "$(head -c 4 "$program" | tail -c 3)" = ELF ] || continue
     mv "$program" "$program.elf"
-    printf '#!/bin/sh\nexec "%s" --library-path "%s" "%s" "$@"\n' \
+    printf '#!/bin/sh\nexec "%s" --argv0 "$0" --library-path "%s" "%s" "$@"\n' \
       "$home/$loader" "$home/$libraries" "$home/$program.elf" >"$program"
     chmod +x "$program"
   done

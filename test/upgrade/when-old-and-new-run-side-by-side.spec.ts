@@ -80,7 +80,7 @@ it.each(EACH_WAY)(
     ];
     const letters = await instances[other].deadLetters(ids.length);
     for (const { id } of letters)
-      expect(await instances[one].get(`/api/dead-letters/${id}/text`)).toContain('itemName');
+      expect(await instances[one].get(`/api/dead-letters/${id}/body`)).toContain('itemName');
 
     target.rule = () => 200;
     const job = await instances[one].job({ filter: { queue: 'orders' } });
