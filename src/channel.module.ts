@@ -6,9 +6,11 @@ import { Keyring } from './content/keyring';
 import { NO_TABLES, type Tables } from './database/data-source';
 import { Database } from './database/database';
 import { CausesController } from './dead-letters/causes.controller';
+import { Collector } from './dead-letters/collector';
 import { DeadLettersController } from './dead-letters/dead-letters.controller';
 import { DeadLettersModule } from './dead-letters/dead-letters.module';
 import { ResolvedReplays } from './dead-letters/resolved-replays';
+import { DeadLetterKeeper } from './delivery/dead-lettering';
 import { DeliveryModule } from './delivery/delivery.module';
 import { ReplayOutcomes } from './delivery/replay-outcomes';
 import { CrashWatch } from './handlers/crash-watch';
@@ -63,6 +65,7 @@ export class ChannelModule {
         { provide: Database, useFactory: () => new Database(settings, tables) },
         { provide: Keyring, useValue: new Keyring(settings.encryptionKeys) },
         { provide: ReplayOutcomes, useClass: ResolvedReplays },
+        { provide: DeadLetterKeeper, useExisting: Collector },
         CrashWatch,
       ],
       exports: [
@@ -71,6 +74,7 @@ export class ChannelModule {
         Database,
         Keyring,
         ReplayOutcomes,
+        DeadLetterKeeper,
         CrashWatch,
         DeliveryModule,
         HealthModule,

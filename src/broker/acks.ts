@@ -22,16 +22,20 @@ export class Acks {
     this.unsettled.add(raw.fields.deliveryTag);
   }
 
-  ack(raw: Raw): void {
-    if (!this.unsettled.delete(raw.fields.deliveryTag)) return;
+  /** False if it was settled already. */
+  ack(raw: Raw): boolean {
+    if (!this.unsettled.delete(raw.fields.deliveryTag)) return false;
     this.due.push(raw);
-    if (this.flushQueued) return;
+    if (!this.flushQueued) process.nextTick(() => this.ackPrefix());
     this.flushQueued = true;
-    process.nextTick(() => this.ackPrefix());
+    return true;
   }
 
-  requeue(raw: Raw): void {
-    if (this.unsettled.delete(raw.fields.deliveryTag)) this.send(() => this.channel.nack(raw));
+  /** False if it was settled already. */
+  requeue(raw: Raw): boolean {
+    if (!this.unsettled.delete(raw.fields.deliveryTag)) return false;
+    this.send(() => this.channel.nack(raw));
+    return true;
   }
 
   /** Sends every ack that is due, without waiting for a prefix. */

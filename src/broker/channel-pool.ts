@@ -8,7 +8,7 @@ export class ChannelPool {
   private readonly idle = new Set<Channel>();
   private readonly closed = new WeakSet<Channel>();
 
-  constructor(private readonly connection: Connection) {}
+  constructor(readonly connection: Connection) {}
 
   async run<Value>(call: (channel: Channel) => Promise<Value>): Promise<Value> {
     const [reused] = this.idle;

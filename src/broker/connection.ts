@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { connect, type Channel, type ChannelModel, type ConfirmChannel } from 'amqplib';
 import { Loop } from '../concurrency/loop';
-import { untilAborted, within } from '../concurrency/time';
+import { atMost, untilAborted, within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Trouble } from '../logging/trouble';
 import { describeError } from '../policy/classify';
@@ -10,6 +10,8 @@ import { TargetDownError } from '../policy/errors';
 
 const CONNECT_TIMEOUT = 5 * SECOND;
 const RECONNECT_WAIT = 250;
+/** Every queue on the connection waits meanwhile, and so do the heartbeats. */
+const MAX_READING_PAUSE = 5 * SECOND;
 const URL_DEFAULTS = {
   // The broker's 60 s would leave a frozen connection unnoticed for two minutes.
   heartbeat: '10',
@@ -22,6 +24,8 @@ export class Connection {
   /** Why the broker has stopped reading from this connection, during a memory or disk alarm. */
   blockedBy: string | undefined;
   private model: ChannelModel | undefined;
+  private socket: Socket | undefined;
+  private readingPauses = 0;
   private tries = 0;
   private readonly trouble: Trouble;
   private readonly loop: Loop;
@@ -67,6 +71,14 @@ export class Connection {
     return tolerateErrors(await this.current.createConfirmChannel());
   }
 
+  /** Leaves what the broker sends in the network's buffers, until `work` ends or takes too long. */
+  async pauseReading(work: Promise<unknown>): Promise<void> {
+    this.readingPauses++;
+    await atMost(MAX_READING_PAUSE, work);
+    // Not at once, so that the caller goes on before the next message is read.
+    if (--this.readingPauses === 0) setImmediate(() => this.socket?.emit('readable'));
+  }
+
   private get current(): ChannelModel {
     if (!this.model) throw new TargetDownError(`RabbitMQ: ${String(this.problem)}`);
     return this.model;
@@ -109,7 +121,9 @@ export class Connection {
     tolerateErrors(model)
       .on('blocked', (reason: string) => (this.blockedBy = reason))
       .on('unblocked', () => (this.blockedBy = undefined));
-    gatherWrites((model.connection as unknown as { stream: Socket }).stream);
+    this.socket = (model.connection as unknown as { stream: Socket }).stream;
+    gatherWrites(this.socket);
+    readOnlyWhile(this.socket, () => this.readingPauses === 0);
     this.loop.markWorking();
     return (this.model = model);
   }
@@ -125,6 +139,12 @@ function gatherWrites(socket: Socket): void {
     }
     return write(chunk);
   };
+}
+
+/** amqplib reads whatever arrives, and has no way to be told to wait. */
+function readOnlyWhile(socket: Socket, mayRead: () => boolean): void {
+  const read = socket.read.bind(socket);
+  socket.read = (size?: number): unknown => (size === 0 || mayRead() ? read(size) : null);
 }
 
 /** An `error` event with no listener ends the process. `close` follows each, and is acted on. */

@@ -34,10 +34,12 @@ export const journeySchema = z.object({
     .object({
       reason: z.enum(DEAD_LETTER_REASONS),
       at: time,
-      /** Set if a FIFO group waits for the dead letter with this key. */
+      /** The dead letter's key, where it is fixed beforehand, as for a FIFO group to wait on. */
       key: z.guid().optional(),
       /** Its FIFO group waits for a dead letter, so it must become one, and not move. */
       isAwaited: z.boolean().optional(),
+      /** It is taken care of, and this copy is only for others who listen to the error exchange. */
+      isNotice: z.boolean().optional(),
     })
     .optional(),
 });

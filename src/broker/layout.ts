@@ -48,16 +48,14 @@ export function workQueue(
   return { name, arguments: args };
 }
 
+/** Under a policy's length limit, it refuses new dead letters and does not drop old ones. */
 export function deadLetterQueue(name: string): QueueDeclaration {
-  return { name, arguments: QUORUM };
+  return { name, arguments: { ...QUORUM, 'x-overflow': 'reject-publish' } };
 }
 
-/** A TTL fires only at the head of a queue, so each length of wait has a queue of its own. */
-export function waitQueue(queue: string, wait: number): QueueDeclaration {
-  return {
-    name: `${queue}.wait.${formatDuration(wait)}`,
-    arguments: { ...QUORUM, ...deadLetteringTo(addressOf(queue)), 'x-message-ttl': wait },
-  };
+/** Version 0.1.0 kept retries in such queues. Those that it left are still counted and purged. */
+export function waitQueueOf(queue: string, wait: number): string {
+  return `${queue}.wait.${formatDuration(wait)}`;
 }
 
 const QUORUM = { 'x-queue-type': 'quorum', 'x-delivery-limit': NO_DELIVERY_LIMIT };
@@ -74,5 +72,10 @@ function deadLetteringTo({ exchange, routingKey }: Address): QueueDeclaration['a
 
 /** An exchange that exists while the queue is paused, and routes nothing. */
 export function pauseMarker(queue: string): string {
-  return `${queue}.paused`;
+  return `dlc.paused.${queue}`;
+}
+
+/** An empty queue with one consumer for each instance that collects from `queue`. */
+export function collectorRoll(queue: string): string {
+  return `dlc.collecting.${queue}`;
 }

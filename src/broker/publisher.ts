@@ -13,7 +13,7 @@ export interface Outgoing {
 /** The message was certainly not taken. After any other error, it may have been. */
 export class NotPublishedError extends Error {
   constructor(
-    readonly kind: 'unroutable' | 'refused' | 'unencodable',
+    readonly kind: 'unroutable' | 'full' | 'forbidden' | 'unencodable',
     message: string,
   ) {
     super(message);
@@ -110,12 +110,12 @@ class Outlet {
     const text = this.refusal ?? describeError(error);
     if (text === 'message nacked') {
       return new NotPublishedError(
-        'refused',
+        'full',
         `the broker refused it, as it does when "${routingKey}" is full`,
       );
     }
     return /ACCESS_REFUSED/.test(text)
-      ? new NotPublishedError('refused', `the account lacks the "write" right: ${text}`)
+      ? new NotPublishedError('forbidden', `the account lacks the "write" right: ${text}`)
       : new TargetDownError(`RabbitMQ: ${text}`);
   }
 

@@ -12,28 +12,26 @@ export interface PullRequest {
   /** How long to wait for a first message. */
   wait: number;
   cancelled: AbortSignal;
+  /** Takes care of a message that there is no room for, which is then acked. */
+  onTooMuch: (raw: Raw) => Promise<void>;
 }
 
 /**
  * Takes up to `max` messages and leaves them unacked. It asks for no more than it will use: the rest
  * belong to other consumers, and handing one back would count as a delivery.
  */
-export async function pull(
-  channel: Channel,
-  queue: string,
-  { max, maxBytes, wait, cancelled }: PullRequest,
-): Promise<Raw[]> {
+export async function pull(channel: Channel, queue: string, request: PullRequest): Promise<Raw[]> {
+  const { max, maxBytes, wait } = request;
   const got = await channel.get(queue);
   if (!got && wait <= 0) return [];
-  const first: Raw | undefined =
-    got || (await consume(channel, queue, 1, maxBytes, wait, cancelled))[0];
+  const first: Raw | undefined = got || (await consume(channel, queue, 1, wait, request))[0];
   if (!first) return [];
 
   const { messageCount: ready } = got ? got.fields : await channel.checkQueue(queue);
   const size = first.content.length;
   const count = Math.min(max - 1, ready, Math.floor(maxBytes / (size + 1)) - 1);
   return count > 0
-    ? [first, ...(await consume(channel, queue, count, maxBytes, ARRIVAL_TIMEOUT, cancelled))]
+    ? [first, ...(await consume(channel, queue, count, ARRIVAL_TIMEOUT, request))]
     : [first];
 }
 
@@ -52,16 +50,28 @@ export async function ackPulled(channel: Channel, raws: Raw[]): Promise<void> {
   }
 }
 
+/** Gives the way to settle it. That must wait for the cancel, or the broker would send another. */
+function replace(
+  channel: Channel,
+  raw: Raw,
+  onTooMuch: PullRequest['onTooMuch'],
+): Promise<() => void> {
+  const tag = { fields: raw.fields } as Raw;
+  return onTooMuch(raw).then(
+    () => () => channel.ack(tag),
+    () => () => channel.nack(tag),
+  );
+}
+
 async function consume(
   channel: Channel,
   queue: string,
   count: number,
-  maxBytes: number,
   timeout: number,
-  cancelled: AbortSignal,
+  { maxBytes, cancelled, onTooMuch }: PullRequest,
 ): Promise<Raw[]> {
   const taken: Raw[] = [];
-  const tooMuch: Raw[] = [];
+  const tooMuch: Promise<() => void>[] = [];
   let bytes = 0;
   let finish = (): void => undefined;
   const finished = new Promise<void>((resolve) => (finish = resolve));
@@ -74,14 +84,14 @@ async function consume(
     const { consumerTag } = await channel.consume(queue, (raw) => {
       if (!raw) return finish();
       if (bytes < OVERSHOOT * maxBytes) taken.push(raw);
-      else tooMuch.push({ ...raw, content: Buffer.alloc(0) });
+      else tooMuch.push(replace(channel, raw, onTooMuch));
       bytes += raw.content.length;
       if (count > 1) timer.refresh();
       if (taken.length + tooMuch.length === count) finish();
     });
     await finished;
     await channel.cancel(consumerTag);
-    for (const raw of tooMuch) channel.nack(raw);
+    for (const settle of await Promise.all(tooMuch)) settle();
     return taken;
   } finally {
     clearTimeout(timer);

@@ -9,7 +9,7 @@ const NOT_FOUND = 404;
 export const EXCLUSIVE_TO_ANOTHER = 405;
 const OTHER_ARGUMENTS = 406;
 
-/** A foreign queue has arguments that we did not choose, so it may drop what is returned to it. */
+/** A foreign queue has arguments that we did not choose. A policy can override either kind's. */
 export type Ownership = 'ours' | 'foreign';
 
 export interface QueueCounts {
@@ -26,7 +26,7 @@ export function replyCodeOf(error: unknown): unknown {
 export class Topology {
   private readonly channels: ChannelPool;
 
-  constructor(connection: Connection) {
+  constructor(readonly connection: Connection) {
     this.channels = new ChannelPool(connection);
   }
 
@@ -54,7 +54,7 @@ export class Topology {
 
   async ensureErrorRoute({ exchange, routingKey, queue }: ErrorRoute): Promise<void> {
     await this.ensureExchange(exchange, 'direct');
-    await this.ensureQueue(deadLetterQueue(queue));
+    if (!(await this.inspect(queue))) await this.ensureQueue(deadLetterQueue(queue));
     try {
       await this.run((channel) => channel.bindQueue(queue, exchange, routingKey));
     } catch (error) {

@@ -66,6 +66,7 @@ const targetSchema = z
 const collectSchema = z.strictObject({
   queue: queueName.describe('A dead-letter queue that someone else declares'),
   origin: queueName.optional().describe('The queue that a message failed on, if no header says'),
+  shared: flag.default(false).describe('Collects from it even beside someone else’s consumer'),
 });
 
 const queueSchema = queueSettingsSchema.extend({

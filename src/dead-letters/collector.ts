@@ -1,13 +1,13 @@
 import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
 import { deadLetterKeyOf, fateOf, MOVED_FROM_HEADER } from '../broker/fate';
-import type { Message } from '../broker/message';
 import { carriedHeaders, carriedProperties } from '../broker/properties';
 import { Settings } from '../config/settings';
 import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
-import { allOrHold, type Batch, type Outcome } from '../delivery/batch';
+import { asHold, type Batch, type Outcome } from '../delivery/batch';
 import { Catalogue } from '../delivery/catalogue';
+import type { DeadLetterKeeper, DeadMessage } from '../delivery/dead-lettering';
 import { COLLECT_HANDLER, type QueuePlan } from '../delivery/queue-plan';
 import { RetryInterceptor } from '../delivery/retry.interceptor';
 import { Sender, type Draft } from '../delivery/sender';
@@ -16,12 +16,21 @@ import { Tallies } from '../stats/tallies';
 import { arrivalOf, type Arrival } from './arrival';
 import { storeArrivals } from './store-arrivals';
 
+interface Sorted {
+  arrival: Arrival;
+  /** The queue of ours that gave up on it. */
+  source?: QueuePlan;
+  /** Where it moves to. */
+  next?: QueuePlan;
+  isDropped?: boolean;
+}
+
 /**
- * Takes what reaches a dead-letter queue, from us or from the broker. So this is the one place that
+ * Takes what our queues give up on, and what reaches a dead-letter queue. So this is the one place that
  * stores it in PostgreSQL, moves it to its queue's `deadLetterQueue`, or drops it as its publisher asked.
  */
 @Injectable()
-export class Collector {
+export class Collector implements DeadLetterKeeper {
   constructor(
     private readonly database: Database,
     private readonly settings: Settings,
@@ -34,43 +43,45 @@ export class Collector {
   @RabbitSubscribe(toPlannedQueues(COLLECT_HANDLER))
   @UseInterceptors(RetryInterceptor)
   collect({ queue, messages }: Batch): Promise<Outcome[]> {
-    return allOrHold(messages, async () => {
-      const stored: Arrival[] = [];
-      const moved = new Map<QueuePlan, Draft[]>();
-      const counted: { name: string; statistic: 'dropped' | 'deadLettered' }[] = [];
-
-      for (const message of messages) {
-        const { arrival, source } = this.read(message, queue);
-        const fate = source ? fateOf(message, arrival.reason, source.settings) : 'dead-letter';
-        const next = fate === 'move' && this.catalogue.get(source?.settings.deadLetterQueue ?? '');
-        if (next && !moved.has(next)) moved.set(next, []);
-        if (next) moved.get(next)?.push(draftOf(arrival));
-        else if (fate !== 'drop') stored.push(arrival);
-        if (source)
-          counted.push({
-            name: source.name,
-            statistic: fate === 'drop' ? 'dropped' : 'deadLettered',
-          });
-      }
-
-      // What can be repeated harmlessly goes first.
-      if (stored.length > 0) await storeArrivals(this.database, stored);
-      for (const [next, drafts] of moved) await this.sender.send(next, drafts);
-      for (const { name, statistic } of counted) this.tallies.of(name)[statistic]++;
-    });
+    return this.keep(messages.map((message) => ({ message, deadLetterQueue: queue })));
   }
 
-  private read(message: Message, collectedFrom: string): { arrival: Arrival; source?: QueuePlan } {
-    const origin = this.settings.config.collect.find(
-      ({ queue }) => queue === collectedFrom,
-    )?.origin;
-    const arrival = arrivalOf(message, collectedFrom, origin);
-    const source = this.catalogue.get(arrival.queue ?? '');
-    if (!source) return { arrival };
-    return {
-      arrival: this.protect(arrival, source),
-      source: source.errors.queue === collectedFrom ? source : undefined,
+  /** Each move has its own outcome, so one that is refused does not make its neighbours repeat. */
+  async keep(dead: DeadMessage[]): Promise<Outcome[]> {
+    const sorted: Sorted[] = [];
+    try {
+      for (const item of dead) sorted.push(this.sort(item));
+      const stored = sorted.filter(({ next, isDropped }) => !next && !isDropped);
+      // This can be repeated harmlessly, so it goes first.
+      if (stored.length > 0)
+        await storeArrivals(
+          this.database,
+          stored.map(({ arrival }) => arrival),
+        );
+    } catch (error) {
+      throw asHold(error);
+    }
+
+    const finish = async ({ arrival, source, next, isDropped }: Sorted): Promise<undefined> => {
+      if (next) await this.sender.send(next, [draftOf(arrival)]);
+      if (source) this.tallies.of(source.name)[isDropped ? 'dropped' : 'deadLettered']++;
     };
+    return Promise.all(sorted.map((item) => finish(item).catch(asHold)));
+  }
+
+  private sort({ message, deadLetterQueue }: DeadMessage): Sorted {
+    const origin = this.settings.config.collect.find(
+      ({ queue }) => queue === deadLetterQueue,
+    )?.origin;
+    const read = arrivalOf(message, deadLetterQueue, origin);
+    const source = this.catalogue.get(read.queue ?? '');
+    const arrival = source ? this.protect(read, source) : read;
+    if (source?.errors.queue !== deadLetterQueue) return { arrival };
+
+    const fate = fateOf(message, arrival.reason, source.settings);
+    const nextName = fate === 'move' && source.settings.deadLetterQueue;
+    const next = nextName ? this.catalogue.get(nextName) : undefined;
+    return { arrival, source, next, isDropped: fate === 'drop' };
   }
 
   /** What the broker or another tool has dead-lettered can still be in the clear. */

@@ -11,6 +11,6 @@ import { Retention } from './retention';
 @Module({
   imports: [DeliveryModule],
   providers: [Collector, DeadLetterStore, Causes, Replayer, PurgedReplays, Retention, KeyRotation],
-  exports: [DeadLetterStore, Causes, Replayer, PurgedReplays],
+  exports: [Collector, DeadLetterStore, Causes, Replayer, PurgedReplays],
 })
 export class DeadLettersModule {}

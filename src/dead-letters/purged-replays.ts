@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import type { Channel } from 'amqplib';
+import type { Channel, Message as Raw } from 'amqplib';
 import { Broker } from '../broker/broker';
 import type { ReplayMark } from '../broker/journey';
 import { readMessage } from '../broker/message';
@@ -72,11 +72,17 @@ export class PurgedReplays {
 
   private async takeSome(channel: Channel, queue: string, why: string): Promise<number> {
     const cancelled = new AbortController().signal;
-    const raws = await pull(channel, queue, { ...AT_A_TIME, wait: 0, cancelled });
-    const marks = raws.flatMap((raw) => readMessage(raw, queue).journey.replay ?? []);
-    await reopenMarked(this.database, queue, marks, why);
+    let count = 0;
+    const reopenFor = async (raws: Raw[]): Promise<void> => {
+      const marks = raws.flatMap((raw) => readMessage(raw, queue).journey.replay ?? []);
+      await reopenMarked(this.database, queue, marks, why);
+      count += raws.length;
+    };
+    const onTooMuch = (raw: Raw): Promise<void> => reopenFor([raw]);
+    const raws = await pull(channel, queue, { ...AT_A_TIME, wait: 0, cancelled, onTooMuch });
+    await reopenFor(raws);
     await ackPulled(channel, raws);
-    return raws.length;
+    return count;
   }
 }
 

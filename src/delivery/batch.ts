@@ -1,10 +1,12 @@
 import type { Message } from '../broker/message';
+import { NotPublishedError } from '../broker/publisher';
+import { encodingOf } from '../content/encoding';
 import { redact } from '../logging/redact';
 import { classify } from '../policy/classify';
 import { TargetDownError } from '../policy/errors';
 import type { Delivery } from './delivery';
 
-/** What a handler is given: messages of one queue, all from one channel. */
+/** What a handler is given: messages of one queue, all from one source. */
 export interface Batch {
   queue: string;
   messages: Message[];
@@ -17,6 +19,15 @@ export type Outcome = Error | undefined;
 
 /** A handler with its interceptors around it. The deliveries are for settling. */
 export type Pipeline = (batch: Batch, deliveries: Delivery[]) => Promise<unknown>;
+
+/** The most that deflate can shrink its input by. */
+const MAX_COMPRESSION_RATIO = 1032;
+
+/** The memory that handling a message may take, in bytes. */
+export function weightOf({ body, properties }: Message): number {
+  const isCompressed = properties.contentEncoding && encodingOf(properties).compression;
+  return body.length * (isCompressed ? MAX_COMPRESSION_RATIO : 1);
+}
 
 /** Prepares each item by itself, and writes together those that could be prepared. */
 export async function prepareThenWrite<Item, Prepared>(
@@ -51,7 +62,13 @@ export async function allOrHold(
     await work();
     return messages.map(() => undefined);
   } catch (error) {
-    const failure = classify(error);
-    throw new TargetDownError(failure.fault === 'target' ? failure.summary : redact(error));
+    throw asHold(error);
   }
+}
+
+/** An error that holds a message, in words that are safe for a log. */
+export function asHold(error: unknown): TargetDownError {
+  if (error instanceof NotPublishedError) return new TargetDownError(error.message);
+  const failure = classify(error);
+  return new TargetDownError(failure.fault === 'target' ? failure.summary : redact(error));
 }

@@ -1,13 +1,21 @@
 import type { Channel, Message as Raw } from 'amqplib';
 import type { Broker } from '../broker/broker';
-import { Intake } from '../broker/intake';
+import { Intake, START_AGAIN } from '../broker/intake';
 import { addressOf } from '../broker/layout';
 import { publishCopy, readMessage, type Message } from '../broker/message';
+import type { QueueType } from '../broker/queue-type';
+import { Coalescer } from '../concurrency/coalescer';
+import { atMost, pause } from '../concurrency/time';
+import { SECOND } from '../config/duration';
+import type { DeadLettering } from './dead-lettering';
 import type { Exits } from './exits';
 import type { LanePlan } from './queue-plan';
 import type { ReplayOutcomes } from './replay-outcomes';
-import type { Settling } from './settling';
+import { SETTLE_AGAIN_AFTER, Settling } from './settling';
 import type { Source, Taken } from './source';
+
+const REPLACED_AT_A_TIME = { size: 200, concurrency: 1 };
+const REPLACE_AGAIN_AFTER = 5 * SECOND;
 
 interface Unacked extends Taken {
   raw: Raw;
@@ -16,36 +24,53 @@ interface Unacked extends Taken {
 interface Parts {
   broker: Broker;
   replays: ReplayOutcomes;
-  settling: Settling;
+  deadLettering: DeadLettering;
   /** Absent on a dead-letter queue, whose messages have nowhere further to go. */
   exits: Exits | undefined;
 }
 
-/** A queue in the broker, on one channel. */
+/**
+ * A queue in the broker, on one channel. A quorum queue counts each return of a message as a
+ * delivery, and a policy that we cannot see may drop it after a few. So a message that must go back
+ * is acked instead, once a confirmed copy has taken its place.
+ */
 export class BrokerSource implements Source {
   readonly closed: AbortSignal;
   private readonly intake: Intake;
+  private readonly settling: Settling<Unacked>;
+  private readonly countsReturns: boolean;
+  private readonly toTail = new Coalescer(
+    (taken: Unacked[]) => this.replaceAll(taken),
+    REPLACED_AT_A_TIME,
+  );
+  private replaceAgainAt = 0;
   private onTaken: (taken: Unacked) => void = () => undefined;
 
   constructor(
     private readonly plan: LanePlan,
     channel: Channel,
-    readonly limitsReturns: boolean,
+    type: QueueType | undefined,
     private readonly parts: Parts,
   ) {
-    const { name, role, limits } = plan;
-    this.intake = new Intake(channel, name, limits.prefetch, limits.keepsOrder === true, (raw) => {
-      this.onTaken({
-        raw,
-        message: readMessage(raw, name, role === 'collect'),
-        wasRedelivered: raw.fields.redelivered,
-      });
+    this.countsReturns = type !== 'classic';
+    this.intake = new Intake(parts.broker.consuming, channel, {
+      queue: plan.name,
+      maxPrefetch: plan.limits.prefetch,
+      keepsOrder: plan.limits.keepsOrder === true,
+      yieldsToOthers: plan.role === 'collect' && plan.mustBeAlone,
+      onMessage: (raw) => this.take(raw),
+      onOverflow: (raw) => this.putBack(this.read(raw), false),
     });
     this.closed = this.intake.closed;
+    this.settling = new Settling(plan.name, this.closed, () => this.intake.setAside());
   }
 
   get unacked(): number {
     return this.intake.unacked;
+  }
+
+  get problem(): string | undefined {
+    return this.settling.problem;
   }
 
   start(onTaken: (taken: Taken) => void): Promise<void> {
@@ -57,8 +82,10 @@ export class BrokerSource implements Source {
     return this.intake.stopTaking();
   }
 
-  flush(): Promise<void> {
-    return this.intake.deliverAcks();
+  async flush(): Promise<void> {
+    await atMost(SECOND / 2, this.settling.idle());
+    await Promise.all(this.settling.giveUp(() => true).map((taken) => this.putBack(taken, true)));
+    await this.intake.deliverAcks();
   }
 
   close(reason?: unknown): Promise<void> {
@@ -66,40 +93,58 @@ export class BrokerSource implements Source {
   }
 
   async ready(): Promise<number> {
-    if (!this.intake.isFull) return 0;
+    if (!this.intake.isFull || !this.canReplace) return 0;
     return (await this.parts.broker.topology.inspect(this.plan.name))?.ready ?? 0;
   }
 
-  ack({ raw, message }: Unacked): void {
+  /**
+   * The broker closes a channel that keeps a message unacked for too long. One that has been
+   * redelivered is renewed at once in a hold, as the next lost connection might be its last.
+   */
+  renew(maxAge: number, isHolding: boolean): ((taken: Taken) => boolean) | undefined {
+    const oldest = Date.now() - maxAge;
+    const isOld = ({ receivedAt }: Taken): boolean => receivedAt < oldest;
+    if (this.plan.limits.keepsOrder) return isOld;
+    if (!this.canReplace) return undefined;
+    for (const taken of this.settling.giveUp(isOld)) this.sendToTail(taken);
+    return (taken) => isOld(taken) || (isHolding && this.countsReturns && taken.wasRedelivered);
+  }
+
+  ack(taken: Unacked): void {
     // Being parked or collected is not the end of a replay.
-    const replay = this.plan.role === 'target' && message.journey.replay;
-    if (replay) this.ackAfter(raw, () => this.parts.replays.resolve(replay));
-    else this.intake.ack(raw);
+    const replay = this.plan.role === 'target' && taken.message.journey.replay;
+    if (replay) this.ackAfter(taken, () => this.parts.replays.resolve(replay));
+    else this.intake.ack(taken.raw);
   }
 
-  retry({ raw }: Unacked, copy: Message, wait: number): void {
-    this.ackAfter(raw, async () => this.exits.toWaitQueue(copy, wait));
+  /** It waits in PostgreSQL or, while that is out, in hand. */
+  retry(taken: Unacked, copy: Message, wait: number): void {
+    const dueAt = Date.now() + wait;
+    this.settling.persist(taken, async () => {
+      try {
+        await this.exits.park(copy, dueAt - Date.now());
+        this.intake.ack(taken.raw);
+      } catch (error) {
+        if (dueAt - Date.now() > 2 * SETTLE_AGAIN_AFTER) throw error;
+        this.intake.setAside();
+        await pause(Math.max(dueAt - Date.now(), 0), this.closed);
+        this.offerAgain({ ...taken, message: copy });
+      }
+    });
   }
 
-  deadLetter({ raw }: Unacked, copy: Message): void {
-    this.ackAfter(raw, async () => this.exits.toErrorExchange(copy));
+  deadLetter(taken: Unacked, copy: Message): void {
+    this.ackAfter(taken, () => this.parts.deadLettering.send(this.exits, copy));
   }
 
-  requeue({ raw }: Unacked): void {
-    this.intake.requeue(raw);
+  sendToTail(taken: Unacked): void {
+    // Copies would change the order, so there all go back together, by the end of this channel.
+    if (this.plan.limits.keepsOrder) void this.close(START_AGAIN);
+    else this.settling.track(this.toTail.add(taken));
   }
 
-  sendToTail({ raw, message }: Unacked): void {
-    const { exits, broker, settling } = this.parts;
-    const published =
-      exits?.toOwnQueue(message) ??
-      publishCopy(broker.publisher, addressOf(this.plan.name), message);
-    settling.track(
-      published.then(
-        () => this.intake.ack(raw),
-        () => this.intake.requeue(raw),
-      ),
-    );
+  handBack(taken: Unacked, wasTried: boolean): void {
+    if (!this.plan.limits.keepsOrder) this.settling.track(this.putBack(taken, wasTried));
   }
 
   private get exits(): Exits {
@@ -107,7 +152,62 @@ export class BrokerSource implements Source {
     return this.parts.exits;
   }
 
-  private ackAfter(raw: Raw, step: () => Promise<void>): void {
-    this.parts.settling.persist(step, this.closed, () => this.intake.ack(raw));
+  private get canReplace(): boolean {
+    return Date.now() > this.replaceAgainAt && !this.parts.broker.obstacle;
+  }
+
+  private read(raw: Raw): Unacked {
+    const message = readMessage(raw, this.plan.name, this.plan.role === 'collect');
+    return { raw, message, wasRedelivered: raw.fields.redelivered, receivedAt: Date.now() };
+  }
+
+  private take(raw: Raw): void {
+    const taken = this.read(raw);
+    const isNotice = this.plan.role === 'collect' && taken.message.journey.verdict?.isNotice;
+    if (isNotice) this.intake.ack(raw);
+    else this.onTaken(taken);
+  }
+
+  private offerAgain(taken: Unacked): void {
+    taken.message.isNew = false;
+    if (!this.closed.aborted) this.onTaken(taken);
+  }
+
+  private ackAfter(taken: Unacked, step: () => Promise<void>): void {
+    this.settling.persist(taken, () => step().then(() => this.intake.ack(taken.raw)));
+  }
+
+  /** A try that failed may have reached the target all the same, under an id made on receipt. */
+  private async putBack(taken: Unacked, wasTried: boolean): Promise<void> {
+    const needsCopy = this.countsReturns || (wasTried && !taken.message.idIsStored);
+    if (!needsCopy || !(await this.replace(taken))) this.intake.requeue(taken.raw);
+  }
+
+  private async replaceAll(all: Unacked[]): Promise<undefined[]> {
+    const replaceOrKeep = async (taken: Unacked): Promise<void> => {
+      if (await this.replace(taken)) return;
+      this.replaceAgainAt = Date.now() + REPLACE_AGAIN_AFTER;
+      this.offerAgain(taken);
+    };
+    await this.intake.replace(
+      all.map(({ raw }) => raw),
+      () => Promise.all(all.map(replaceOrKeep)),
+    );
+    return all.map(() => undefined);
+  }
+
+  /** False if no copy could be made. */
+  private async replace({ raw, message }: Unacked): Promise<boolean> {
+    const { exits, broker } = this.parts;
+    // The broker is delivering it again already.
+    if (this.closed.aborted) return false;
+    try {
+      await (exits?.toTail(message) ??
+        publishCopy(broker.publisher, addressOf(this.plan.name), message));
+    } catch {
+      return false;
+    }
+    this.intake.ack(raw, true);
+    return true;
   }
 }

@@ -1,11 +1,13 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
 import { Broker } from '../broker/broker';
+import { Shared } from '../concurrency/shared';
 import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import type { ExchangeSettings } from '../config/queue-settings';
 import { Settings } from '../config/settings';
 import { quote } from '../content/content-error';
 import { Keyring } from '../content/keyring';
+import { Database } from '../database/database';
 import { Exits } from './exits';
 import { planLanes, planQueue, planQueues, type QueueDefaults, type QueuePlan } from './queue-plan';
 import { QueueRecords } from './queue-records';
@@ -20,12 +22,14 @@ export interface ExchangePlan extends ExchangeSettings {
 export class Catalogue {
   private fixed: QueuePlan[] = [];
   private plans = new Map<string, QueuePlan>();
+  private readonly reading = new Shared(() => this.records.read());
   private readonly exits = new WeakMap<QueuePlan, Exits>();
 
   constructor(
     readonly records: QueueRecords,
     private readonly settings: Settings,
     private readonly broker: Broker,
+    private readonly database: Database,
     private readonly keyring: Keyring,
   ) {
     records.afterEachRead(() => this.update());
@@ -68,14 +72,15 @@ export class Catalogue {
 
   /** Before declaring for a queue made over REST, which another instance may just have deleted. */
   async confirm(name: string): Promise<void> {
+    if (this.records.isFresh) return;
     const isMade = this.queues.some(
       (plan) => plan.madeIn === 'api' && (plan.name === name || plan.errors.queue === name),
     );
-    if (isMade) await atMost(SECOND, this.records.read());
+    if (isMade) await atMost(SECOND, this.reading.get());
   }
 
   exitsOf(plan: QueuePlan): Exits {
-    const exits = this.exits.get(plan) ?? new Exits(plan, this.broker, this.keyring);
+    const exits = this.exits.get(plan) ?? new Exits(plan, this.broker, this.database, this.keyring);
     this.exits.set(plan, exits);
     return exits;
   }

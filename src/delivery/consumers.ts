@@ -1,17 +1,21 @@
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { Broker } from '../broker/broker';
+import { Shared } from '../concurrency/shared';
 import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Settings } from '../config/settings';
 import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
 import { GroupActivity } from '../parked/activity';
+import { checkParkable } from '../parked/groups';
 import { Tallies } from '../stats/tallies';
 import type { Pipeline } from './batch';
 import { Catalogue } from './catalogue';
-import { Consumer, type Surroundings } from './consumer';
+import { Consumer } from './consumer';
+import { DeadLettering } from './dead-lettering';
 import { Handlers, type Handler } from './handlers';
 import { IdleQueue } from './idle-queue';
+import type { Surroundings } from './open-source';
 import { planLanes, type LanePlan, type QueuePlan } from './queue-plan';
 import { ReplayOutcomes } from './replay-outcomes';
 import type { QueueStatus } from './status';
@@ -36,11 +40,24 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
     catalogue: Catalogue,
     activity: GroupActivity,
     replays: ReplayOutcomes,
+    deadLettering: DeadLettering,
     keyring: Keyring,
     tallies: Tallies,
     private readonly handlers: Handlers,
   ) {
-    this.around = { config, broker, database, catalogue, activity, replays, keyring, tallies };
+    const parkable = new Shared(() => checkParkable(database));
+    this.around = {
+      config,
+      broker,
+      database,
+      catalogue,
+      activity,
+      replays,
+      deadLettering,
+      keyring,
+      tallies,
+      parkable,
+    };
   }
 
   get all(): Consumer[] {
@@ -92,7 +109,7 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
   async onModuleDestroy(): Promise<void> {
     this.isRunning = false;
     const stopped = Promise.all([...this.workers.values()].map((worker) => worker.stop()));
-    await atMost(this.around.config.shutdownTimeout + SECOND, stopped);
+    await atMost(this.around.config.shutdownTimeout + 1.5 * SECOND, stopped);
   }
 
   private follow(): void {

@@ -5,11 +5,12 @@ import { Tallies } from '../stats/tallies';
 import { ActivityLog } from './activity-log';
 import { Catalogue } from './catalogue';
 import { Consumers } from './consumers';
+import { DeadLettering } from './dead-lettering';
 import { Handlers } from './handlers';
 import { QueueRecords } from './queue-records';
 import { Sender } from './sender';
 
-const SHARED = [Catalogue, Consumers, GroupActivity, QueueRecords, Sender, Tallies];
+const SHARED = [Catalogue, Consumers, DeadLettering, GroupActivity, QueueRecords, Sender, Tallies];
 
 @Module({
   imports: [DiscoveryModule],

@@ -1,7 +1,6 @@
 import { afterAttempt, EXPIRED, isExpired } from '../broker/fate';
 import type { Attempt } from '../broker/journey';
 import type { Message } from '../broker/message';
-import { encodingOf } from '../content/encoding';
 import { discreet, isSealed, type Keyring } from '../content/keyring';
 import type { RetrySettings } from '../policy/backoff';
 import { classify } from '../policy/classify';
@@ -9,11 +8,9 @@ import type { Standing } from '../policy/decide';
 import type { DeadLetterReason, Failure, TargetFailure } from '../policy/failure';
 import type { Result, Schedulable, Scheduler } from '../policy/scheduler';
 import type { Tally } from '../stats/tallies';
+import { weightOf } from './batch';
 import { DEFAULT_RETRY, type QueuePlan } from './queue-plan';
 import type { Source, Taken } from './source';
-
-/** The most that deflate can shrink its input by. */
-const MAX_COMPRESSION_RATIO = 1032;
 
 export interface DeliveryContext {
   source: Source;
@@ -26,13 +23,13 @@ export interface DeliveryContext {
 
 /** One message in hand, and the ways in which it can leave. */
 export class Delivery implements Schedulable {
-  readonly receivedAt = Date.now();
   /** How its latest turn ended. */
   result: Result | undefined;
   /** Its latest hold, if it has ever been held. */
   heldFor: TargetFailure | undefined;
   /** Who asked for it to become a dead letter if it is held again. */
   condemnedBy: string | undefined;
+  private wasTried = false;
 
   constructor(
     private readonly taken: Taken,
@@ -48,9 +45,15 @@ export class Delivery implements Schedulable {
   }
 
   get weight(): number {
-    const { body, properties } = this.message;
-    const isCompressed = properties.contentEncoding && encodingOf(properties).compression;
-    return body.length * (isCompressed ? MAX_COMPRESSION_RATIO : 1);
+    return weightOf(this.message);
+  }
+
+  get source(): Source {
+    return this.context.source;
+  }
+
+  get receivedAt(): number {
+    return this.taken.receivedAt;
   }
 
   get isAbandoned(): boolean {
@@ -73,6 +76,7 @@ export class Delivery implements Schedulable {
   open(): Message | undefined {
     const { message, context } = this;
     this.result = undefined;
+    this.wasTried = true;
     if (this.isExpired) {
       this.expire();
       return undefined;
@@ -132,8 +136,8 @@ export class Delivery implements Schedulable {
     this.leaveAsDead('expired', { error: EXPIRED });
   }
 
-  requeue(): void {
-    this.context.source.requeue(this.taken);
+  handBack(): void {
+    this.context.source.handBack(this.taken, this.wasTried);
   }
 
   sendToTail(): void {

@@ -3,20 +3,20 @@ import type { TargetFailure } from '../policy/failure';
 import type { Scheduler, Turn } from '../policy/scheduler';
 import type { Pipeline } from './batch';
 import type { Delivery } from './delivery';
+import type { Source } from './source';
 
-/** Runs the turns that the scheduler hands out, for as long as one source lives. */
+/** Runs the turns that the scheduler hands out. A queue's sources share one, and so its concurrency. */
 export class Dispatcher {
+  /** Each is called when a turn has ended, before the next one starts. */
+  readonly afterTurn = new Set<(turn: Turn<Delivery>) => void>();
   private readonly running = new Map<Turn<Delivery>, Promise<void>>();
   private woken = false;
-  private stopped = false;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly queue: string,
     private readonly scheduler: Scheduler<Delivery>,
     private readonly pipeline: Pipeline,
-    private readonly closed: AbortSignal,
-    private readonly afterTurn: (turn: Turn<Delivery>) => void,
   ) {}
 
   get inFlight(): Delivery[] {
@@ -31,11 +31,10 @@ export class Dispatcher {
     this.wake();
   }
 
-  /** Starts nothing more, and resolves when what is running has ended. */
-  async stop(): Promise<void> {
-    this.stopped = true;
-    clearTimeout(this.timer);
-    await Promise.all(this.running.values());
+  /** Resolves when the turns that have messages of this source have ended. */
+  async finishing(source: Source): Promise<void> {
+    for (const [{ items }, turn] of [...this.running])
+      if (items.some((delivery) => delivery.source === source)) await turn;
   }
 
   /** A batch is whatever has arrived once the socket has been read. */
@@ -52,7 +51,6 @@ export class Dispatcher {
 
   private dispatch(): void {
     clearTimeout(this.timer);
-    if (this.stopped || this.closed.aborted) return;
     const now = Date.now();
     for (let turn; (turn = this.scheduler.next(now));) this.running.set(turn, this.run(turn));
     const { wakeAt } = this.scheduler;
@@ -64,20 +62,21 @@ export class Dispatcher {
       .map((delivery) => delivery.open())
       .filter((message) => message !== undefined);
     const deliveries = turn.items.filter(({ result }) => result === undefined);
+    const abandoned = deliveries[0]?.source.closed;
     let bypass: unknown;
     try {
-      await (messages.length > 0 &&
-        this.pipeline({ queue: this.queue, messages, abandoned: this.closed }, deliveries));
+      await (abandoned && this.pipeline({ queue: this.queue, messages, abandoned }, deliveries));
     } catch (error) {
       bypass = error;
     }
     this.running.delete(turn);
     this.scheduler.finish(
       turn,
-      (delivery) => (this.closed.aborted ? 'abandoned' : (delivery.result ?? unsettled(bypass))),
+      (delivery) => (delivery.isAbandoned ? 'abandoned' : (delivery.result ?? unsettled(bypass))),
       Date.now(),
     );
-    this.afterTurn(turn);
+    for (const listener of this.afterTurn) listener(turn);
+    this.wake();
   }
 }
 

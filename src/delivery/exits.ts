@@ -1,55 +1,58 @@
 import type { Broker } from '../broker/broker';
-import { addressOf, waitQueue } from '../broker/layout';
+import { addressOf } from '../broker/layout';
 import { publishCopy, type Message } from '../broker/message';
+import { NotPublishedError } from '../broker/publisher';
 import { factsOf, unchangeableSettings } from '../broker/queue-facts';
-import type { Ownership } from '../broker/topology';
+import { queueTypeOf, refuseStream, type QueueType } from '../broker/queue-type';
+import { Coalescer } from '../concurrency/coalescer';
 import { Shared } from '../concurrency/shared';
 import { SECOND } from '../config/duration';
 import type { Keyring } from '../content/keyring';
-import { brokerWaitsOf, type QueuePlan } from './queue-plan';
+import type { Database } from '../database/database';
+import { parkRetries } from '../parked/insert';
+import type { QueuePlan } from './queue-plan';
 
-/**
- * Someone else's queue on the error exchange would make a publish look routed with ours gone. So
- * a destination is declared again before use, at most this often.
- */
+/** Anyone can delete a binding, so it is declared again before use, at most this often. */
 const DECLARATION_LIFE = SECOND;
 
-/** The places in the broker that one queue's messages can be sent to. */
+/** The places that one queue's messages can be sent to. */
 export class Exits {
-  private readonly errorRoute: Shared<void>;
-  private readonly waitQueues = new Map<number, Shared<Ownership>>();
+  readonly errorRoute: Shared<void>;
+  private readonly parking = new Coalescer(
+    async (retries: { message: Message; wait: number }[]) => {
+      await parkRetries(this.database, this.plan.name, retries);
+      return retries.map(() => undefined);
+    },
+    { size: 1000, concurrency: 1 },
+  );
 
   constructor(
     readonly plan: QueuePlan,
     private readonly broker: Broker,
+    private readonly database: Database,
     private readonly keyring: Keyring,
   ) {
-    const { topology } = broker;
-    this.errorRoute = new Shared(() => topology.ensureErrorRoute(plan.errors), DECLARATION_LIFE);
-    for (const wait of brokerWaitsOf(plan)) {
-      this.waitQueues.set(
-        wait,
-        new Shared(() => topology.ensureQueue(waitQueue(plan.name, wait)), DECLARATION_LIFE),
-      );
-    }
+    this.errorRoute = new Shared(
+      () => broker.topology.ensureErrorRoute(plan.errors),
+      DECLARATION_LIFE,
+    );
   }
 
-  /** Throws if the queue cannot be used. Trouble with the rest is left for a message to meet. */
-  async declare(): Promise<Ownership> {
+  /** Throws if the queue cannot be used. Trouble with its error route is left for a message to meet. */
+  async declare(): Promise<QueueType | undefined> {
     const { topology } = this.broker;
     const { name, declaration } = this.plan;
-    const ownership = await topology.ensureQueue(declaration);
-    const facts = ownership === 'foreign' && (await factsOf(topology, name));
+    const isOurs = (await topology.ensureQueue(declaration)) === 'ours';
+    const type =
+      isOurs && 'x-queue-type' in declaration.arguments
+        ? 'quorum'
+        : await queueTypeOf(topology, name);
+    refuseStream(name, type);
+    const facts = !isOurs && (await factsOf(topology, name));
     const conflict = facts && unchangeableSettings(facts, declaration);
     if (conflict) throw new Error(conflict);
-    for (const exit of [this.errorRoute, ...this.waitQueues.values()])
-      await exit.get().catch(() => undefined);
-    return ownership;
-  }
-
-  /** Its dead-letter queue may be gone, so the route is declared again before the next use. */
-  distrustErrorRoute(): void {
-    this.errorRoute.expire();
+    await this.errorRoute.get().catch(() => undefined);
+    return type;
   }
 
   /** As it may be stored: encrypted, if its queue is. */
@@ -59,21 +62,22 @@ export class Exits {
       : message;
   }
 
-  async toWaitQueue(message: Message, wait: number): Promise<void> {
-    await this.waitQueues.get(wait)?.get();
-    await publishCopy(
-      this.broker.publisher,
-      addressOf(waitQueue(this.plan.name, wait).name),
-      this.protect(message),
-    );
-  }
-
-  async toErrorExchange(message: Message): Promise<void> {
-    await this.errorRoute.get();
-    await publishCopy(this.broker.publisher, this.plan.errors, this.protect(message));
+  /** Keeps it in PostgreSQL, from where it goes to the target after `wait`. */
+  async park(message: Message, wait: number): Promise<void> {
+    await this.parking.add({ message: this.protect(message), wait });
   }
 
   async toOwnQueue(message: Message): Promise<void> {
     await publishCopy(this.broker.publisher, addressOf(this.plan.name), this.protect(message));
+  }
+
+  /** For a message that has just left its queue. If that has filled up since, it is parked instead. */
+  async toTail(message: Message): Promise<void> {
+    try {
+      await this.toOwnQueue(message);
+    } catch (error) {
+      if (!(error instanceof NotPublishedError)) throw error;
+      await this.park(message, 0);
+    }
   }
 }

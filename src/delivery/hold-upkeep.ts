@@ -1,4 +1,3 @@
-import { START_AGAIN } from '../broker/intake';
 import { SECOND } from '../config/duration';
 import type { Scheduler } from '../policy/scheduler';
 import type { Delivery } from './delivery';
@@ -22,37 +21,22 @@ export class HoldUpkeep {
     private readonly scheduler: Scheduler<Delivery>,
   ) {}
 
-  /**
-   * The broker closes a channel that keeps a message unacked for too long, so old ones are handed
-   * back. Handing back counts a delivery, which a foreign queue may limit, and forgets an id made
-   * on receipt. In both cases a copy takes the message's place.
-   */
-  renew(maxAge: number): void {
-    for (const delivery of this.scheduler.remove(({ isExpired }) => isExpired)) delivery.expire();
-
-    const isForeign = this.source.limitsReturns;
-    const isNearLimit = (delivery: Delivery): boolean =>
-      isForeign && delivery.wasRedelivered && this.scheduler.outage !== undefined;
-    const oldest = Date.now() - maxAge;
-    const due = this.scheduler.remove(
-      (delivery) => delivery.receivedAt < oldest || isNearLimit(delivery),
+  /** Takes this source's waiting messages out of the schedule. */
+  withdraw(matches: (delivery: Delivery) => boolean = () => true, limit?: number): Delivery[] {
+    return this.scheduler.remove(
+      (delivery) => delivery.source === this.source && matches(delivery),
+      limit,
     );
-    for (const delivery of due) {
+  }
+
+  renew(maxAge: number): void {
+    for (const delivery of this.withdraw(({ isExpired }) => isExpired)) delivery.expire();
+
+    const isDue = this.source.renew(maxAge, this.scheduler.outage !== undefined);
+    for (const delivery of isDue ? this.withdraw(isDue) : []) {
       this.lastRenewalAt = Date.now();
-      if (isForeign || mustKeepId(delivery)) delivery.sendToTail();
-      else delivery.requeue();
+      delivery.sendToTail();
     }
-  }
-
-  /** Where order is kept, all in hand go back together, by a new channel. */
-  renewInOrder(maxAge: number): void {
-    const [oldest] = this.scheduler.waiting;
-    if (oldest && Date.now() - oldest.receivedAt > maxAge) void this.source.close(START_AGAIN);
-  }
-
-  /** Before the channel closes. */
-  saveIds(): void {
-    for (const delivery of this.scheduler.remove(mustKeepId)) delivery.sendToTail();
   }
 
   /**
@@ -79,14 +63,9 @@ export class HoldUpkeep {
     const most = Math.ceil(this.source.unacked * SHARE_PASSED_OVER);
     const count = Math.min(this.lap.toPass, most, isClogged ? this.lap.step : Infinity);
     this.lap.step *= 2;
-    for (const delivery of this.scheduler.remove(() => true, count)) {
+    for (const delivery of this.withdraw(() => true, count)) {
       this.lap.toPass--;
       delivery.sendToTail();
     }
   }
-}
-
-/** A failed try may have reached the target all the same, under the id made on receipt. */
-function mustKeepId(delivery: Delivery): boolean {
-  return !delivery.message.idIsStored && delivery.heldFor !== undefined;
 }

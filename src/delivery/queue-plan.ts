@@ -14,7 +14,7 @@ import {
 } from '../config/queue-settings';
 import type { Config, QueueConfig } from '../config/schema';
 import type { Content } from '../content/encoding';
-import { scheduleOf, type RetrySettings } from '../policy/backoff';
+import type { RetrySettings } from '../policy/backoff';
 
 export interface Limits {
   /** Messages in one call of the handler. */
@@ -61,11 +61,22 @@ interface Taker {
  * One consumer's work. A queue has a `target` lane; a FIFO queue has a `park` lane before it, and
  * then its target reads from PostgreSQL; and its dead-letter queue has a `collect` lane.
  */
-export type LanePlan = Taker &
-  (
-    | { role: 'target' | 'park'; name: string; queue: QueuePlan }
-    | { role: 'collect'; name: string; declaration?: QueueDeclaration }
-  );
+export type LanePlan = QueueLanePlan | CollectPlan;
+
+export interface QueueLanePlan extends Taker {
+  role: 'target' | 'park';
+  name: string;
+  queue: QueuePlan;
+}
+
+export interface CollectPlan extends Taker {
+  role: 'collect';
+  name: string;
+  /** Absent for a queue that is someone else's. */
+  declaration?: QueueDeclaration;
+  /** Whether another's consumer keeps us from collecting. */
+  mustBeAlone: boolean;
+}
 
 /** Two batches are written while a third arrives. */
 export const DATABASE_LIMITS: Limits = { batchSize: 1000, concurrency: 2, prefetch: 3000 };
@@ -149,11 +160,6 @@ function targetOf(
   );
 }
 
-/** The waits that need a queue in the broker. A FIFO message waits in its place. */
-export function brokerWaitsOf({ target, settings, retry }: QueuePlan): number[] {
-  return target && !settings.fifo ? [...new Set(scheduleOf(retry))] : [];
-}
-
 export function planLanes(queues: QueuePlan[], { collect }: Pick<Config, 'collect'>): LanePlan[] {
   const lanes: LanePlan[] = [];
   for (const queue of queues) {
@@ -170,6 +176,7 @@ export function planLanes(queues: QueuePlan[], { collect }: Pick<Config, 'collec
       role: 'collect',
       name,
       declaration,
+      mustBeAlone: !declaration && !collect.some(({ queue, shared }) => queue === name && shared),
       handler: COLLECT_HANDLER,
       limits: DATABASE_LIMITS,
     });

@@ -1,14 +1,16 @@
 import { Injectable } from '@nestjs/common';
 import { audit } from '../audit/audit';
 import { Broker } from '../broker/broker';
-import { pauseMarker } from '../broker/layout';
+import { pauseMarker, waitQueueOf } from '../broker/layout';
 import { ACCESS_REFUSED, replyCodeOf } from '../broker/topology';
 import { SECOND } from '../config/duration';
 import type { QueueSettings } from '../config/queue-settings';
 import { Chore } from '../database/chore';
 import { iso } from '../database/parameters';
 import { Database, type Sql } from '../database/database';
-import { brokerWaitsOf, type QueuePlan } from './queue-plan';
+import type { QueuePlan } from './queue-plan';
+
+const READ_EVERY = SECOND / 2;
 
 interface QueueRecord {
   name: string;
@@ -34,17 +36,18 @@ export class QueueRecords extends Chore {
   holding: () => string[] = () => [];
   exchanges: ExchangeRecord[] = [];
   private records: Map<string, QueueRecord> | undefined;
-  private readonly unregistered: QueuePlan[] = [];
+  private readonly unregistered = new Set<string>();
   private readonly listeners: (() => void)[] = [];
   private readonly marked = new Map<string, boolean>();
   private reads = 0;
   private appliedRead = 0;
+  private readAt = 0;
 
   constructor(
     database: Database,
     private readonly broker: Broker,
   ) {
-    super('Reading the state of queues', SECOND / 2, database);
+    super('Reading the state of queues', READ_EVERY, database);
   }
 
   /** The queues that were made over REST. */
@@ -54,8 +57,13 @@ export class QueueRecords extends Chore {
     );
   }
 
+  /** Whether the regular reads are keeping up. */
+  get isFresh(): boolean {
+    return Date.now() - this.readAt < 1.5 * READ_EVERY;
+  }
+
   register(plan: QueuePlan): void {
-    this.unregistered.push(plan);
+    this.unregistered.add(plan.name);
   }
 
   afterEachRead(listener: () => void): void {
@@ -72,16 +80,25 @@ export class QueueRecords extends Chore {
   }
 
   async isPaused(queue: string): Promise<boolean> {
-    return this.knownPause(queue) ?? this.broker.topology.hasExchange(pauseMarker(queue));
+    const known = this.knownPause(queue);
+    if (known !== undefined) return known;
+    const isMarked = await this.broker.topology
+      .hasExchange(pauseMarker(queue))
+      .catch((error: unknown) => {
+        // An account with no right on that name cannot have marked it.
+        if (replyCodeOf(error) === ACCESS_REFUSED) return false;
+        throw error;
+      });
+    return this.knownPause(queue) ?? isMarked;
   }
 
   isHeldAnywhere(queue: string): boolean {
     return this.records?.get(queue)?.isHeld === true;
   }
 
-  /** Those of today's settings and of all earlier ones. */
-  waitsOf(plan: QueuePlan): Set<number> {
-    return new Set([...brokerWaitsOf(plan), ...(this.records?.get(plan.name)?.waits ?? [])]);
+  /** Those that version 0.1.0 has declared, which may still hold retries. */
+  waitQueuesOf(queue: string): string[] {
+    return (this.records?.get(queue)?.waits ?? []).map((wait) => waitQueueOf(queue, wait));
   }
 
   async setPaused(queue: string, paused: boolean, who: string): Promise<void> {
@@ -99,6 +116,7 @@ export class QueueRecords extends Chore {
   /** A read that was overtaken by a later one is dropped, or a pause could seem to be undone. */
   async read(sql: Sql = this.database): Promise<void> {
     const read = ++this.reads;
+    const startedAt = Date.now();
     const rows = await sql.query<QueueRecord>(
       `SELECT name, ${iso('paused_at')} AS "pausedAt", waits, held_until > now() AS "isHeld",
               CASE WHEN (withdrawn_until > now()) IS NOT TRUE THEN settings END AS settings
@@ -109,6 +127,7 @@ export class QueueRecords extends Chore {
     );
     if (read < this.appliedRead) return;
     this.appliedRead = read;
+    this.readAt = startedAt;
     this.exchanges = exchanges;
     this.records = new Map(rows.map((row) => [row.name, row]));
     for (const listener of this.listeners) listener();
@@ -124,13 +143,12 @@ export class QueueRecords extends Chore {
       );
     }
     await this.read();
-    for (const plan of [...this.unregistered]) {
+    if (this.unregistered.size > 0) {
       await this.database.query(
-        `INSERT INTO dlc.queues AS queues (name, waits) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE
-         SET waits = ARRAY(SELECT DISTINCT unnest(queues.waits || excluded.waits))`,
-        [plan.name, [...this.waitsOf(plan)]],
+        'INSERT INTO dlc.queues (name) SELECT unnest($1::text[]) ORDER BY 1 ON CONFLICT DO NOTHING',
+        [[...this.unregistered]],
       );
-      this.unregistered.shift();
+      this.unregistered.clear();
     }
     return false;
   }

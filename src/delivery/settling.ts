@@ -2,58 +2,74 @@ import { pause } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Trouble } from '../logging/trouble';
 
-const AGAIN_AFTER = SECOND / 2;
+export const SETTLE_AGAIN_AFTER = SECOND / 2;
 
-/** The steps that stand between a decision and its ack. The target is not called again for them. */
-export class Settling {
-  private readonly pending = new Set<Promise<unknown>>();
+/** Runs the steps between a decision and its ack. The target is not called again if one fails. */
+export class Settling<Item> {
+  private readonly running = new Set<Promise<unknown>>();
+  /** The steps that have failed, and wait to be run again. */
+  private readonly stuck = new Map<Item, () => Promise<unknown>>();
   private readonly trouble: Trouble;
-  private stuck = 0;
+  private isRepeating = false;
 
-  constructor(queue: string) {
+  constructor(
+    queue: string,
+    private readonly closed: AbortSignal,
+    private readonly onStuck: (item: Item) => void = () => undefined,
+  ) {
     this.trouble = new Trouble(`${queue} cannot settle messages`);
   }
 
-  /** Why messages whose fate is decided are still unacked, if any are. */
   get problem(): string | undefined {
     return this.trouble.current;
   }
 
-  /** Repeats a step until it succeeds or the source closes. */
-  persist(step: () => Promise<unknown>, closed: AbortSignal, onDone: () => void): void {
+  /** Repeats a step until it succeeds, the source closes or `giveUp` takes its item. */
+  persist(item: Item, step: () => Promise<unknown>): void {
     this.track(
-      step().then(onDone, (error: unknown) =>
-        this.keepTrying(error, () => step().then(onDone), closed),
-      ),
+      step().catch((error: unknown) => {
+        this.keep(item, step, error);
+        this.onStuck(item);
+      }),
     );
   }
 
   track(work: Promise<unknown>): void {
-    this.pending.add(work);
-    void work.finally(() => this.pending.delete(work));
+    this.running.add(work);
+    void work.finally(() => this.running.delete(work));
   }
 
+  giveUp(matches: (item: Item) => boolean): Item[] {
+    const items = [...this.stuck.keys()].filter(matches);
+    for (const item of items) this.stuck.delete(item);
+    return items;
+  }
+
+  /** Resolves when no step is running. Some may be stuck. */
   async idle(): Promise<void> {
-    await Promise.all(this.pending);
+    while (this.running.size > 0) await Promise.all(this.running);
   }
 
-  private async keepTrying(
-    firstError: unknown,
-    step: () => Promise<void>,
-    closed: AbortSignal,
-  ): Promise<void> {
-    this.stuck++;
-    this.trouble.report(firstError);
-    for (;;) {
-      await pause(AGAIN_AFTER, closed);
-      if (closed.aborted) break;
-      try {
-        await step();
-        break;
-      } catch (error) {
-        this.trouble.report(error);
-      }
+  private keep(item: Item, step: () => Promise<unknown>, error: unknown): void {
+    if (this.closed.aborted) return;
+    this.trouble.report(error);
+    this.stuck.set(item, step);
+    if (!this.isRepeating) void this.repeat();
+  }
+
+  private async repeat(): Promise<void> {
+    this.isRepeating = true;
+    while (this.stuck.size > 0) {
+      await pause(SETTLE_AGAIN_AFTER, this.closed);
+      const steps = this.closed.aborted ? [] : [...this.stuck];
+      this.stuck.clear();
+      const round = Promise.all(
+        steps.map(([item, step]) => step().catch((error: unknown) => this.keep(item, step, error))),
+      );
+      this.track(round);
+      await round;
     }
-    if (--this.stuck === 0) this.trouble.clear();
+    this.isRepeating = false;
+    this.trouble.clear();
   }
 }

@@ -1,6 +1,5 @@
 import { Injectable } from '@nestjs/common';
 import { Broker } from '../broker/broker';
-import { waitQueue } from '../broker/layout';
 import { Shared } from '../concurrency/shared';
 import { within } from '../concurrency/time';
 import { Database } from '../database/database';
@@ -111,8 +110,8 @@ export class Depths {
 
   private async retryingFor(plan: QueuePlan): Promise<number> {
     let total = 0;
-    for (const wait of this.catalogue.records.waitsOf(plan))
-      total += await this.readyIn(waitQueue(plan.name, wait).name);
+    for (const name of this.catalogue.records.waitQueuesOf(plan.name))
+      total += await this.readyIn(name);
     return total;
   }
 

@@ -63,9 +63,9 @@ export function soonestClaimable(
   );
 }
 
-export async function countDueHeads(sql: Sql, queue: string): Promise<number> {
+export async function countDue(sql: Sql, queue: string, isFifo: boolean): Promise<number> {
   const [row] = await sql.query<{ count: number }>(
-    `SELECT count(*)::int FROM dlc.parked WHERE ${DUE_HEADS.where}`,
+    `SELECT count(*)::int FROM dlc.parked WHERE ${(isFifo ? DUE_HEADS : DUE_ALONE).where}`,
     [queue],
   );
   return row?.count ?? 0;

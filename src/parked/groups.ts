@@ -37,6 +37,13 @@ export async function promote(sql: Sql, queue: string, groups: (string | null)[]
   );
 }
 
+/** Throws, or waits, if `appendToGroups` would. It writes nothing. */
+export async function checkParkable(sql: Sql): Promise<void> {
+  await sql.query(
+    `WITH receipted AS (DELETE FROM dlc.receipts WHERE false) DELETE FROM dlc.parked WHERE false`,
+  );
+}
+
 export interface Incoming {
   message: Message;
   wasRedelivered: boolean;

@@ -3,7 +3,7 @@ import type { TargetFailure } from './failure';
 import { Hold, type Outage, type TryKind } from './hold';
 import { Round } from './round';
 
-const MAX_BATCH_BYTES = 8 * 1024 * 1024;
+export const MAX_BATCH_WEIGHT = 8 * 1024 * 1024;
 /** A batch that is not full waits this long for the one before it. Many small ones cost more than they overlap. */
 const OVERLAP_AFTER = 50;
 
@@ -11,6 +11,8 @@ export interface Schedulable {
   readonly id: string;
   /** The memory that handling it may take, in bytes. */
   readonly weight: number;
+  /** Only messages of one source share a batch, as they are lost to us together. */
+  readonly source?: unknown;
 }
 
 /** One call of the handler. */
@@ -203,7 +205,8 @@ export class Scheduler<Item extends Schedulable> {
     for (const item of from) {
       const alone = this.evidence.isSuspect(item.id);
       bytes += item.weight;
-      if (count > 0 && (alone || bytes > MAX_BATCH_BYTES)) break;
+      if (count > 0 && (alone || bytes > MAX_BATCH_WEIGHT || item.source !== from[0]?.source))
+        break;
       if (++count === this.limits.batchSize || alone) break;
     }
     return from.splice(0, count);

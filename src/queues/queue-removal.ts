@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ConflictException, Injectable, UnprocessableEntityException } from '@nestjs/common';
 import { audit } from '../audit/audit';
 import { Broker } from '../broker/broker';
-import { pauseMarker, waitQueue } from '../broker/layout';
+import { pauseMarker } from '../broker/layout';
 import { sureCount } from '../broker/sure-count';
 import { SECOND } from '../config/duration';
 import { Database, type Sql } from '../database/database';
@@ -174,10 +174,7 @@ export class QueueRemoval {
   }
 
   private brokerQueuesOf(queue: QueuePlan): string[] {
-    return [
-      queue.name,
-      ...[...this.catalogue.records.waitsOf(queue)].map((wait) => waitQueue(queue.name, wait).name),
-    ];
+    return [queue.name, ...this.catalogue.records.waitQueuesOf(queue.name)];
   }
 }
 

@@ -111,6 +111,11 @@ export class Receiver {
         wait,
         cancelled,
         maxBytes: MAX_BYTES_TAKEN,
+        onTooMuch: (raw) => {
+          const copying = exits.toTail(this.read(raw, queue));
+          void this.broker.receiving.connection.pauseReading(copying);
+          return copying;
+        },
       });
       const messages = raws.map((raw) => exits.protect(this.read(raw, queue)));
       try {

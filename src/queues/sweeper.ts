@@ -8,6 +8,7 @@ import { Settings } from '../config/settings';
 import { Chore } from '../database/chore';
 import { Database } from '../database/database';
 import { Catalogue } from '../delivery/catalogue';
+import { DeadLettering } from '../delivery/dead-lettering';
 import type { QueuePlan } from '../delivery/queue-plan';
 import { GroupActivity } from '../parked/activity';
 import { lockGroups } from '../parked/groups';
@@ -40,6 +41,7 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
     database: Database,
     private readonly catalogue: Catalogue,
     private readonly activity: GroupActivity,
+    private readonly deadLettering: DeadLettering,
     private readonly tallies: Tallies,
     private readonly settings: Settings,
   ) {
@@ -166,14 +168,12 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
       settings.onDeadLetter === 'wait' &&
       fateOf(message, verdict.reason, settings) === 'dead-letter';
     if (blocks) verdict.isAwaited = true;
-    await exits.toErrorExchange(message);
+    await this.deadLettering.send(exits, message);
     return blocks ? 'blocking' : 'gone';
   }
 }
 
 /** A standard queue's target takes its retries and delayed messages straight from the table. */
 function takesDueItself({ target, settings }: QueuePlan): boolean {
-  return TARGETS_CLAIM_DUE && target !== undefined && !settings.fifo;
+  return target !== undefined && !settings.fifo;
 }
-
-const TARGETS_CLAIM_DUE = false as boolean;

@@ -76,8 +76,6 @@ it('strands no waiting message when the retry settings change', async () => {
   await eventually(async () => {
     expect(target.requestsFor('short-0')).not.toEqual([]);
     expect(await before.depths('long')).toMatchObject({ retrying: 1 });
-    // A queue's waits are put on record in the background.
-    expect(await stage.sql("SELECT FROM dlc.queues WHERE waits <> '{}'")).toHaveLength(2);
   });
   await before.stop();
 
@@ -112,7 +110,7 @@ it('pauses a queue on every instance, and still when one starts with the databas
     await service.depthsBecome({ state: 'paused', since: expect.any(String) }, 'a');
   await other.healthBecomes(200);
   // The pause is marked in the broker in the background.
-  await eventually(async () => (await stage.channel()).checkExchange('a.paused'));
+  await eventually(async () => (await stage.channel()).checkExchange('dlc.paused.a'));
   await Promise.all([one.stop(), other.stop()]);
   await stage.publishSales(5, 'paused', 'a');
   await stage.publishSales(1, 'flowing', 'b');

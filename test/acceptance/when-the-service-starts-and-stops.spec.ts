@@ -74,7 +74,8 @@ it('gets through a backlog of large messages with few of them in memory', async 
   for (const index of range(12))
     await stage.publish(Buffer.alloc(8_000_000), { messageId: `large-${index}` });
 
-  await service.depthsBecome({ unacked: 7, ready: 10 });
+  // Two fit the budget, and the consumer that keeps the queue in use has one more.
+  await service.depthsBecome({ unacked: 8, ready: 9 });
   target.rule = () => 200;
   await eventually(() => expect(new Set(target.delivered).size).toBe(17));
   await service.drained();

@@ -62,15 +62,15 @@ describe('with 500', () => {
   it('does not make a short wait stand behind a long one', async () => {
     target.rule = () => 500;
     await stage.publish('{}', { messageId: 'long' }, 'backoff');
-    await stage.readyBecomes('backoff.wait.1m', 1);
+    await eventually(() => expect(target.requestsFor('long')).toHaveLength(2));
+    await service.depthsBecome({ retrying: 1, unacked: 0 }, 'backoff');
     await stage.publish('{}', { messageId: 'short' }, 'backoff');
 
     await eventually(() => expect(target.requestsFor('short')).toHaveLength(2));
     expect(target.requestsFor('long')).toHaveLength(2);
-    await stage.readyBecomes('backoff.wait.1m', 2);
-    await service.depthsBecome({ retrying: 2 }, 'backoff');
+    await service.depthsBecome({ retrying: 2, unacked: 0 }, 'backoff');
     // Or they would come back in the middle of a later test.
-    await (await stage.channel()).purgeQueue('backoff.wait.1m');
+    await service.post('/api/queues/backoff/purge?force=true');
   });
 
   it('gives a second queue on the same exchange one copy, through retries and a replay', async () => {

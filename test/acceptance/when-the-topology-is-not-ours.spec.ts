@@ -19,7 +19,6 @@ it('declares again whatever is deleted under it, and acks nothing into the void'
   await eventually(() => expect(target.delivered).toEqual(['good-0']));
 
   const deletions = [
-    () => channel.deleteQueue(`${SALES}.wait.600ms`),
     () => channel.deleteQueue('sales-dead-letter-queue'),
     () => channel.deleteExchange('salesErrorEx'),
     () => channel.unbindQueue('sales-dead-letter-queue', 'salesErrorEx', 'dead'),
@@ -105,4 +104,40 @@ it('leaves a bad message unacked while it may not be dead-lettered, and says why
   await stage.expectNextSaleStored();
   await stage.permit(new URL(AMQP_URL).username, { configure: '^$', write: '.*', read: '.*' });
   await service.deadLetters(1);
+});
+
+it('loses no dead letter to a removed binding, though another queue takes a copy', async () => {
+  const proxy = await stage.proxy(stage.databaseUrl);
+  const service = await stage.start({}, { DATABASE_URL: proxy.url });
+  const channel = await stage.channel();
+  await channel.assertQueue('watcher');
+  await channel.bindQueue('watcher', 'salesErrorEx', 'dead');
+  const fail = async (messageId: string) => {
+    await channel.unbindQueue('sales-dead-letter-queue', 'salesErrorEx', 'dead');
+    await stage.publish('bad', { messageId });
+    const { properties } = await stage.take('watcher');
+    expect(properties).toMatchObject({ messageId, headers: { 'x-dlc-reason': 'invalid' } });
+  };
+
+  await fail('first');
+  await fail('second');
+  proxy.refuse();
+  await fail('while the database is out');
+  proxy.open();
+  await service.deadLetters(3);
+});
+
+it('leaves alone an exchange that is named like a pause of one of its queues', async () => {
+  const channel = await stage.channel();
+  await channel.assertExchange('subscription.paused', 'fanout');
+  const service = await stage.start({ sales: false, queues: { subscription: {} } });
+  const markers = async () =>
+    (await stage.manage('GET', `exchanges/${stage.name}`))
+      .map(({ name }: any) => name)
+      .filter((name: string) => name.includes('paused'));
+
+  await service.post('/api/queues/subscription/pause');
+  await eventually(async () => expect(await markers()).toHaveLength(2));
+  await service.post('/api/queues/subscription/resume');
+  await eventually(async () => expect(await markers()).toEqual(['subscription.paused']));
 });

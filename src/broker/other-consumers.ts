@@ -1,0 +1,39 @@
+import type { Channel } from 'amqplib';
+import type { Connection } from './connection';
+import { collectorRoll } from './layout';
+import { ACCESS_REFUSED, replyCodeOf, type Topology } from './topology';
+
+/**
+ * AMQP counts a queue's consumers, but does not say whose they are. So each instance that collects
+ * from a queue also consumes an empty one, its roll, which then counts those that are ours.
+ * Closing the channel leaves the roll. Nothing is returned if the account may not use it.
+ */
+export async function joinCollectors(
+  connection: Connection,
+  queue: string,
+): Promise<Channel | undefined> {
+  const channel = await connection.channel();
+  const roll = collectorRoll(queue);
+  try {
+    await channel.assertQueue(roll, { autoDelete: true, arguments: { 'x-queue-type': 'classic' } });
+    await channel.consume(roll, () => undefined, { noAck: true });
+    return channel;
+  } catch (error) {
+    if (replyCodeOf(error) === ACCESS_REFUSED) return undefined;
+    throw error;
+  }
+}
+
+/** How many of a queue's consumers are not this service's collectors. */
+export async function othersConsuming(topology: Topology, queue: string): Promise<number> {
+  const consumersOf = async (name: string): Promise<number> =>
+    (await topology.inspect(name))?.consumers ?? 0;
+  const all = await consumersOf(queue);
+  if (all === 0) return 0;
+  const ours = await consumersOf(collectorRoll(queue)).catch((error: unknown) => {
+    if (replyCodeOf(error) === ACCESS_REFUSED) return 0;
+    throw error;
+  });
+  // A collector of ours may have stopped since the first count.
+  return Math.max(Math.min(all, await consumersOf(queue)) - ours, 0);
+}

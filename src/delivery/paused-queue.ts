@@ -1,0 +1,56 @@
+import type { Broker } from '../broker/broker';
+import { setDeadline } from '../broker/fate';
+import { limitOf } from '../broker/management/queue-setup';
+import { readMessage } from '../broker/message';
+import { ackPulled } from '../broker/pull';
+import type { QueueType } from '../broker/queue-type';
+import { SECOND } from '../config/duration';
+import { countSent, type Tally } from '../stats/tallies';
+import type { Exits } from './exits';
+
+const USE_EVERY = 2 * SECOND;
+
+/**
+ * A paused queue has no consumer, and a policy with `expires` deletes such a queue with its messages.
+ * Declaring it again keeps a classic queue alive. A quorum queue only counts a `get` as use, so one
+ * message is moved from its head to its tail now and then.
+ */
+export class PausedQueue {
+  private usedAt: number | undefined;
+  /** After a failure the message has spent a delivery, and no more are risked in this pause. */
+  private hasFailed = false;
+
+  constructor(
+    private readonly exits: Exits,
+    private readonly broker: Broker,
+    private readonly tally: Tally,
+  ) {}
+
+  /** Call it every few seconds. */
+  async keepAlive(type: QueueType | undefined): Promise<void> {
+    const { plan } = this.exits;
+    const { broker } = this;
+    this.usedAt ??= Date.now();
+    if (type === 'classic' || this.hasFailed || broker.obstacle) return;
+    if (Date.now() - this.usedAt < USE_EVERY) return;
+    const setup = await broker.management.setupOf(plan.name);
+    if (setup && limitOf(setup, 'expires') === Infinity) return;
+    this.usedAt = Date.now();
+    await broker.receiving.run(async (channel) => {
+      const raw = await channel.get(plan.name);
+      if (!raw) return;
+      const message = readMessage(raw, plan.name);
+      setDeadline(message, plan.settings);
+      if (message.isNew && !raw.fields.redelivered) countSent(this.tally, message.body);
+      this.hasFailed = true;
+      await this.exits.toTail(message);
+      this.hasFailed = false;
+      await ackPulled(channel, [raw]);
+    });
+  }
+
+  resumed(): void {
+    this.usedAt = undefined;
+    this.hasFailed = false;
+  }
+}
