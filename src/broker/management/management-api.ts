@@ -2,6 +2,7 @@ import { unescape } from 'node:querystring';
 import { Agent, request } from 'undici';
 import type { z } from 'zod';
 import { SECOND } from '../../config/duration';
+import { vhostOf } from '../../config/server-urls';
 
 const TIMEOUT = 10 * SECOND;
 const MAX_ANSWER_BYTES = 64 * 2 ** 20;
@@ -21,7 +22,7 @@ export class ManagementApi {
     const pair = login ? `${unescape(login.username)}:${unescape(login.password)}` : 'guest:guest';
     this.authorization = `Basic ${Buffer.from(pair).toString('base64')}`;
     this.address = management.origin + management.pathname.replace(/(\/api)?\/*$/, '');
-    this.vhost = unescape(amqp.pathname.slice(1)) || '/';
+    this.vhost = vhostOf([amqpUrl]);
   }
 
   /**
