@@ -3,6 +3,7 @@ import {} from '../concurrency/time';
 import { TargetDownError } from '../policy/errors';
 import { ChannelPool } from './channel-pool';
 import { Connection } from './connection';
+import { KeyedPublisher } from './keyed-publisher';
 import { Management } from './management/management';
 import { Publisher } from './publisher';
 import { Topology } from './topology';
@@ -16,6 +17,7 @@ export class Broker implements OnModuleInit, OnApplicationShutdown {
   /** For REST receivers, whose long polls take a channel each. */
   readonly receiving: ChannelPool;
   readonly publisher: Publisher;
+  readonly keyedPublisher: KeyedPublisher;
   readonly topology: Topology;
   readonly management: Management;
   private readonly connections: Connection[];
@@ -29,6 +31,7 @@ export class Broker implements OnModuleInit, OnApplicationShutdown {
     this.publisher = new Publisher(publishing);
     this.topology = new Topology(declaring);
     this.management = new Management(managementUrl, urls, declaring);
+    this.keyedPublisher = new KeyedPublisher(this.topology, this.publisher);
     this.connections = [this.consuming, publishing, declaring, receiving];
   }
 

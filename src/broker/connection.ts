@@ -7,6 +7,7 @@ import { SECOND } from '../config/duration';
 import { Trouble } from '../logging/trouble';
 import { describeError } from '../policy/classify';
 import { TargetDownError } from '../policy/errors';
+import { keepExactProperties } from './wire/keep-exact';
 
 const CONNECT_TIMEOUT = 5 * SECOND;
 const RECONNECT_WAIT = 250;
@@ -124,6 +125,7 @@ export class Connection {
     this.socket = (model.connection as unknown as { stream: Socket }).stream;
     gatherWrites(this.socket);
     readOnlyWhile(this.socket, () => this.readingPauses === 0);
+    keepExactProperties(model.connection);
     this.loop.markWorking();
     return (this.model = model);
   }

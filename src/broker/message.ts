@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import type { Message as Raw } from 'amqplib';
 import { z } from 'zod';
 import { databaseNow } from '../concurrency/clock';
@@ -9,6 +9,7 @@ import type { Address } from './layout';
 import {
   carriedHeaders,
   carriedProperties,
+  exactOf,
   fromPlain,
   toPlain,
   withheldProperties,
@@ -17,6 +18,7 @@ import {
   type Properties,
 } from './properties';
 import { NotPublishedError, type Outgoing, type Publisher } from './publisher';
+import { EXACT, type ExactHeaders } from './wire/keep-exact';
 
 /** A message as its producer sent it, however many copies it has been through. */
 export interface Message {
@@ -45,8 +47,11 @@ const NOTE_IN_BODY = 'x-dlc-note-bytes';
 const SENT = 'x-dlc-sent';
 
 const text = z.string().optional();
+const table = z.record(z.string(), z.unknown()).optional();
 const noteSchema = z.object({
   journey: journeySchema,
+  /** The id that we know it by, on a copy whose message id is the producer's own. */
+  id: text,
   /** The original's properties that the copy does not carry. */
   withheld: z.looseObject({
     contentType: text,
@@ -54,7 +59,14 @@ const noteSchema = z.object({
     correlationId: text,
     replyTo: text,
     messageId: text,
-    headers: z.record(z.string(), z.unknown()).optional(),
+    headers: table,
+    exact: z
+      .object({
+        headers: table,
+        binary: z.record(z.string(), z.string()).optional(),
+        timestamp: z.string().regex(/^\d+$/).optional(),
+      })
+      .optional(),
   }),
 });
 
@@ -82,17 +94,32 @@ export function readMessage(raw: Raw, queue: string, isDeadLetterQueue = false):
   // A service that forwards headers hands us the journey of some other queue.
   if (!note || !(isDeadLetterQueue || note.journey.queue === queue)) return message;
 
-  const withheld = fromPlain(note.withheld) as Properties;
+  const withheld = fromPlain(note.withheld);
   // If the broker dead-lettered it, the broker's headers tell why. Otherwise they are about a wait.
   const pick = isDeadLetterQueue && !note.journey.verdict ? withoutOwnHeaders : carriedHeaders;
   const headers = { ...withheld.headers, ...pick(properties.headers) };
   message.isNew = false;
   message.body = raw.content.subarray(note.bytesInBody);
   message.journey = note.journey;
+  if (storedId === undefined && note.id && isAbout(note.journey, message.body)) {
+    message.id = note.id;
+    message.idIsStored = true;
+  }
   message.properties = Object.assign(carriedProperties(properties, undefined, headers), withheld, {
     headers,
+    // Otherwise the copy's message id may be one that we made, and the producer's is withheld.
+    messageId: note.id === undefined ? withheld.messageId : properties.messageId,
   });
   return message;
+}
+
+/** A consumer may have forwarded a replay's headers on some other message. */
+function isAbout({ replay }: Journey, body: Buffer): boolean {
+  return replay?.digest === digestOf(body);
+}
+
+export function digestOf(body: Buffer): string {
+  return hash('sha256', body, 'base64url').slice(0, 16);
 }
 
 /** amqplib decodes a binary id with loss, after which two different ids could look the same. */
@@ -109,8 +136,8 @@ function readNote(
   const json = bytesInBody ? body.toString('utf8', 0, bytesInBody) : headers[NOTE];
   if (typeof json !== 'string') return undefined;
   try {
-    const { journey, withheld } = noteSchema.parse(JSON.parse(json));
-    return { journey, withheld, bytesInBody };
+    const { journey, id, withheld } = noteSchema.parse(JSON.parse(json));
+    return { journey, id, withheld, bytesInBody };
   } catch {
     // Anyone can write a header. One that we did not write is the producer's own business.
     return undefined;
@@ -128,19 +155,32 @@ export function firstCopy(message: Copyable): Outgoing {
   if (journey.expiresAt ?? journey.notBefore) return plainCopy(message);
   const headers = carriedHeaders(properties.headers);
   headers[SENT] = true;
-  return { body, options: carriedProperties(properties, id, headers) };
+  return { body, options: optionsOf(properties, id, headers) };
 }
 
 /** The same bytes and properties, with the journey in a header. */
 export function plainCopy({ id, body, properties, journey }: Copyable): Outgoing {
-  const headers = Object.assign(carriedHeaders(properties.headers), summaryHeaders(journey));
-  headers[NOTE] = JSON.stringify({ journey, withheld: toPlain(withheldProperties(properties)) });
-  const options: Outgoing['options'] = carriedProperties(properties, id, headers);
+  const headers: ExactHeaders = carriedHeaders(properties.headers);
+  Object.assign(headers, summaryHeaders(journey));
+  const options = optionsOf(properties, id, headers);
+  const withheld = withheldProperties(properties);
+  const binary = headers[EXACT]?.binary;
+  if (binary) withheld.exact = { binary };
+  headers[NOTE] = JSON.stringify({ journey, withheld: toPlain(withheld) });
   options.expiration = expirationOf(journey);
   return { body, options };
 }
 
-/** The broker accepts larger headers than we can send, so these travel in the body. */
+function optionsOf(
+  properties: Properties,
+  id: string | undefined,
+  headers: ExactHeaders,
+): Outgoing['options'] {
+  headers[EXACT] = { ...exactOf(properties), clusterId: properties.clusterId };
+  return carriedProperties(properties, id, headers);
+}
+
+/** Headers must fit one frame. Where the message's own leave no room for ours, all go in the body. */
 function packedCopy({ id, body, properties, journey }: Copyable): Outgoing {
   const note = Buffer.from(JSON.stringify({ journey, withheld: toPlain(properties) }));
   const headers = { ...summaryHeaders(journey), [NOTE_IN_BODY]: note.length };
@@ -168,15 +208,40 @@ function summaryHeaders({ queue, attempts, verdict }: Journey): Headers {
 }
 
 /** Publishes a copy that `readMessage` turns back into the same message, whatever its headers. */
-export async function publishCopy(
+export function publishCopy(
   publisher: Publisher,
   address: Address,
   message: Copyable,
 ): Promise<void> {
+  return sendCopy((copy) => publisher.publish(address, copy), message);
+}
+
+type Send = (copy: Outgoing) => Promise<void>;
+
+/** As `publishCopy`, by any means of sending. */
+export function sendCopy(send: Send, message: Copyable): Promise<void> {
+  return sendFitting(send, plainCopy(message), () => packedCopy(message));
+}
+
+/**
+ * For a consumer that is not ours: the producer's own message id, or none if it gave none, and one
+ * header by which we know the message if it comes back. That is left off if there is no room for it.
+ */
+export function sendAsItCame(send: Send, message: Copyable & { id: string }): Promise<void> {
+  const { id, body, properties, journey } = message;
+  const copyWith = (note: string | undefined): Outgoing => {
+    const headers = { ...carriedHeaders(properties.headers), [NOTE]: note };
+    return { body, options: optionsOf(properties, properties.messageId, headers) };
+  };
+  const note = JSON.stringify({ journey, id, withheld: {} });
+  return sendFitting(send, copyWith(note), () => copyWith(undefined));
+}
+
+async function sendFitting(send: Send, copy: Outgoing, smaller: () => Outgoing): Promise<void> {
   try {
-    await publisher.publish(address, plainCopy(message));
+    await send(copy);
   } catch (error) {
     if (!(error instanceof NotPublishedError && error.kind === 'unencodable')) throw error;
-    await publisher.publish(address, packedCopy(message));
+    await send(smaller());
   }
 }

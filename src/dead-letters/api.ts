@@ -140,6 +140,10 @@ export const deadLetterSchema = deadLetterItemSchema.extend({
     collectedFrom: z.string(),
   }),
   headers: z.record(z.string(), z.unknown()),
+  typedHeaders: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe('The headers whose AMQP type their plain value does not tell, each with its type'),
   properties: z.record(z.string(), z.unknown()),
   history: z
     .array(z.object({ at: z.iso.datetime(), error: z.string(), replay: z.int() }))

@@ -1,7 +1,6 @@
-import { hash } from 'node:crypto';
 import { deadLetterKeyOf } from '../broker/fate';
-import type { Attempt } from '../broker/journey';
-import type { Message } from '../broker/message';
+import type { Attempt, Journey } from '../broker/journey';
+import { digestOf, type Message } from '../broker/message';
 import { toPlain } from '../broker/properties';
 import { databaseNow } from '../concurrency/clock';
 import { causeOf, type Cause } from '../policy/cause';
@@ -33,10 +32,6 @@ export interface Arrival {
   message: Message;
 }
 
-export function digestOf(body: Buffer): string {
-  return hash('sha256', body, 'base64url').slice(0, 16);
-}
-
 export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?: string): Arrival {
   const { journey, body } = message;
   // A parked body may have been sealed again since, but then the verdict vouches for the mark.
@@ -44,7 +39,7 @@ export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?
     journey.replay &&
     (journey.verdict?.key === journey.replay.key || journey.replay.digest === digestOf(body));
   const replay = isItsOwnMark ? journey.replay : undefined;
-  const account = ownAccount(message) ?? foreignAccount(message, collectedFrom);
+  const account = ownAccount(message) ?? foreignAccount(message, collectedFrom, replay && journey);
   const named = account.queue || (replay && journey.queue) || defaultQueue;
   // A header can hold anything, and the name of a queue cannot.
   const queue = named && Buffer.byteLength(named) <= 255 ? storableText(named) : null;
@@ -98,8 +93,12 @@ function ownAccount({ journey }: Message): Account | undefined {
   );
 }
 
-function foreignAccount({ properties, journey }: Message, collectedFrom: string): Account {
-  const failure = readFailureHeaders(properties.headers ?? {}, collectedFrom);
+function foreignAccount(
+  { properties, journey }: Message,
+  collectedFrom: string,
+  replayed?: Journey,
+): Account {
+  const failure = readFailureHeaders(properties.headers ?? {}, collectedFrom, replayed);
   const now = new Date(databaseNow());
   const isDated = failure.at !== undefined && failure.at.getTime() > 0 && failure.at <= now;
   const at = ((isDated && failure.at) || now).toISOString();

@@ -1,5 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Attempt } from '../broker/journey';
+import type { Properties } from '../broker/properties';
+import { viewOfProperties } from '../broker/properties-view';
 import { Keyring } from '../content/keyring';
 import { unnestForLookup } from '../database/columns';
 import { Database } from '../database/database';
@@ -16,7 +18,8 @@ const ITEM_COLUMNS = `
 
 type ItemRow = Omit<DeadLetterItem, 'preview'> & { start: Buffer };
 
-interface FullRow extends ItemRow, Pick<DeadLetter, 'origin' | 'properties'> {
+interface FullRow extends ItemRow, Pick<DeadLetter, 'origin'> {
+  properties: Properties;
   first: Attempt[];
   later: (ReplayEntry & { attempts: Attempt[] | null })[];
 }
@@ -67,10 +70,9 @@ export class DeadLetterStore {
        JOIN dlc.dead_letters letter USING (id) JOIN dlc.originals USING (id)`,
       [ids],
     );
-    return rows.map(({ first, later, properties: { headers = {}, ...properties }, ...item }) => ({
+    return rows.map(({ first, later, properties, ...item }) => ({
       ...itemOf(item),
-      headers: headers as DeadLetter['headers'],
-      properties,
+      ...viewOfProperties(properties),
       history: [{ number: 0, attempts: first }, ...later].flatMap(({ number, attempts }) =>
         (attempts ?? []).map(({ at, error, sealedError }) => ({
           at,

@@ -13,7 +13,6 @@ import { Allow, GuardedController, Who } from '../access/access.guard';
 import type { Caller } from '../access/callers';
 import { audit } from '../audit/audit';
 import { Broker } from '../broker/broker';
-import { contentOfMessage } from '../broker/message';
 import { MAX_JSON_BYTES } from '../content/json';
 import { Keyring } from '../content/keyring';
 import { Database } from '../database/database';
@@ -44,6 +43,7 @@ import { loadOriginal, type Original } from './originals';
 import { Replayer } from './replayer';
 import { readableText } from './search-text';
 import { select } from './selection';
+import { contentOfDeadLetter } from './stored-content';
 
 @GuardedController('api/dead-letters')
 export class DeadLettersController {
@@ -106,7 +106,9 @@ export class DeadLettersController {
   @Operation('Read the body as text', bodyTextSchema)
   async text(@Param('id') id: string): Promise<BodyText> {
     const { body, properties } = await this.original(id);
-    return { text: readableText(contentOfMessage({ body: this.keyring.open(body), properties })) };
+    return {
+      text: readableText(contentOfDeadLetter({ body: this.keyring.open(body), properties })),
+    };
   }
 
   @Post(':id/replay')

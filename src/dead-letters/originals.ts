@@ -65,7 +65,7 @@ export async function loadOriginals(
     [ids, maxBytes],
   );
   for (const row of rows) {
-    row.properties = fromPlain(row.properties) as Properties;
+    row.properties = fromPlain(row.properties);
     // The column holds the id as text can show it. The properties hold it exactly.
     row.messageId = usableId(row.properties.messageId) ?? row.messageId;
   }

@@ -1,18 +1,18 @@
+import { unescape } from 'node:querystring';
 import { Injectable } from '@nestjs/common';
 import { Broker } from '../broker/broker';
-import { addressOf } from '../broker/layout';
-import { plainCopy, publishCopy, type Copyable } from '../broker/message';
-import type { Properties } from '../broker/properties';
+import { KeyNotKeptError } from '../broker/keyed-publisher';
+import { digestOf, sendAsItCame, sendCopy, type Copyable } from '../broker/message';
 import { NotPublishedError } from '../broker/publisher';
 import { atMost } from '../concurrency/time';
 import { SECOND } from '../config/duration';
+import { Settings } from '../config/settings';
 import { isSealed, Keyring } from '../content/keyring';
 import { Chore } from '../database/chore';
 import { Database, type Sql } from '../database/database';
 import { Catalogue } from '../delivery/catalogue';
 import { BadMessageError } from '../policy/errors';
-import { digestOf } from './arrival';
-import { withoutFailureHeaders } from './failure-headers';
+import { beforeFailure, labelledAsEdit, routingKeyOf } from './replay-copy';
 import {
   claimUnconfirmed,
   markReplays,
@@ -34,6 +34,7 @@ export class Replayer extends Chore {
     private readonly broker: Broker,
     private readonly catalogue: Catalogue,
     private readonly keyring: Keyring,
+    private readonly settings: Settings,
   ) {
     super('Resending replays', SECOND, database);
   }
@@ -92,13 +93,67 @@ export class Replayer extends Chore {
   }
 
   private async publish(replay: Replay): Promise<void> {
-    const address = addressOf(replay.destination);
-    const { publisher } = this.broker;
-    const copy = copyFor(replay, this.protect(replay, replay.body ?? replay.original.body));
-    // Only we can unpack a copy whose headers had to travel in the body.
-    await (this.catalogue.get(replay.destination)
-      ? publishCopy(publisher, address, copy)
-      : publisher.publish(address, plainCopy(copy)));
+    const { destination } = replay;
+    const { keyedPublisher } = this.broker;
+    const routingKey = routingKeyOf(replay);
+    const copy = this.copyFor(replay);
+
+    if (!this.isReadByUs(destination)) {
+      const userId = this.ownUserId(copy.properties.userId);
+      return sendAsItCame(({ body, options }) => {
+        return keyedPublisher.publish(destination, routingKey, {
+          body,
+          options: { ...options, userId },
+        });
+      }, copy);
+    }
+    const sendUnder = (key: string): Promise<void> =>
+      sendCopy((outgoing) => keyedPublisher.publish(destination, key, outgoing), copy);
+    try {
+      await sendUnder(routingKey);
+    } catch (error) {
+      // We read the original key from the copy's journey, so we can do without it.
+      if (!(error instanceof KeyNotKeptError)) throw error;
+      await sendUnder(destination);
+    }
+  }
+
+  /** Always made from the original, so nothing builds up however often it is replayed. */
+  private copyFor(replay: Replay): Copyable & { id: string } {
+    const { original, number, destination, messageId } = replay;
+    const { key, origin, queue } = original;
+    const stored = replay.body ?? original.body;
+    const failed = {
+      body: this.keyring.tryOpen(stored) ?? stored,
+      properties: replay.body ? labelledAsEdit(original.properties) : original.properties,
+    };
+    // Another tool's headers on a message that failed here were on it when it came.
+    const { body, properties } = this.isReadByUs(queue ?? '') ? failed : beforeFailure(failed);
+    const sent = this.protect(replay, body === failed.body ? stored : body);
+    return {
+      id: messageId ?? original.messageId,
+      body: sent,
+      properties: { ...properties, messageId: messageId ?? properties.messageId },
+      journey: {
+        queue: destination,
+        exchange: origin.exchange ?? '',
+        routingKey: origin.routingKey ?? destination,
+        attempts: [],
+        replay: { key, number, digest: digestOf(sent) },
+      },
+    };
+  }
+
+  /** Any other queue may have AMQP consumers, also one that the service manages. */
+  private isReadByUs(queue: string): boolean {
+    const plan = this.catalogue.get(queue);
+    return plan !== undefined && (plan.target !== undefined || plan.settings.fifo);
+  }
+
+  /** The broker refuses a message whose user id is not that of the account that publishes it. */
+  private ownUserId(userId: string | undefined): string | undefined {
+    const isOurs = (url: string): boolean => unescape(new URL(url).username) === userId;
+    return userId && this.settings.amqpUrls.every(isOurs) ? userId : undefined;
   }
 
   /** What was encrypted stays so, edits too, wherever it is sent. */
@@ -106,35 +161,4 @@ export class Replayer extends Chore {
     const isSecret = isSealed(original.body) || this.catalogue.get(destination)?.settings.encrypted;
     return isSecret ? this.keyring.seal(body) : body;
   }
-}
-
-/** Always made from the original, so nothing builds up however often it is replayed. */
-function copyFor(
-  { original, number, destination, body, messageId }: Replay,
-  sent: Buffer,
-): Copyable {
-  const { key, origin } = original;
-  const properties = body ? relabelled(original.properties) : original.properties;
-  return {
-    id: messageId ?? original.messageId,
-    body: sent,
-    properties: { ...properties, headers: withoutFailureHeaders(properties.headers) },
-    journey: {
-      queue: destination,
-      exchange: origin.exchange ?? '',
-      routingKey: origin.routingKey ?? destination,
-      attempts: [],
-      replay: { key, number, digest: digestOf(sent) },
-    },
-  };
-}
-
-/** An edit is plain UTF-8, whatever the original was. */
-function relabelled(properties: Properties): Properties {
-  const { contentType, contentEncoding } = properties;
-  return {
-    ...properties,
-    contentType: contentType?.replace(/(;\s*charset\s*=\s*)[^;]*/i, '$1utf-8'),
-    contentEncoding: /^utf-?8$/i.test(contentEncoding ?? '') ? contentEncoding : undefined,
-  };
 }

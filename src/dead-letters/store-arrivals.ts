@@ -1,4 +1,3 @@
-import { contentOfMessage } from '../broker/message';
 import { columnsOf, joinBodies } from '../database/columns';
 import type { Sql } from '../database/database';
 import { storableText } from '../policy/failure';
@@ -8,6 +7,7 @@ import { recordFailedReplays } from './failed-replays';
 import { sendingColumns } from './originals';
 import { searchTextOf, wordsOf } from './search-text';
 import { recordSentAgain } from './sent-again';
+import { contentOfDeadLetter } from './stored-content';
 
 /** Stores new dead letters, and opens again those that have failed again. Safe to repeat. */
 export async function storeArrivals(sql: Sql, arrivals: Arrival[]): Promise<void> {
@@ -28,7 +28,7 @@ async function insertNew(sql: Sql, arrivals: Arrival[]): Promise<Arrival[]> {
   const byKey = new Map<string, Arrival>();
   for (const arrival of arrivals) if (!byKey.has(arrival.key)) byKey.set(arrival.key, arrival);
   const firsts = [...byKey.values()];
-  const texts = firsts.map(({ message }) => searchTextOf(contentOfMessage(message)));
+  const texts = firsts.map(({ message }) => searchTextOf(contentOfDeadLetter(message)));
   const stored = await sql.query<{ key: string }>(
     `WITH ${KEEP_CAUSES}, incoming AS (
        SELECT * FROM unnest(

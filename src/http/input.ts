@@ -42,15 +42,21 @@ export function validate<Output>(schema: z.ZodType<Output>, input: unknown): Out
 }
 
 /** The service leaves bodies as bytes. A host application has parsed them already. */
-function jsonOf(request: Request): unknown {
+function jsonOf(request: Request, reread?: Reread): unknown {
   if (!Buffer.isBuffer(request.body)) return request.body ?? {};
   if (request.body.length === 0) return {};
-  return parseNativeJson(textOf(contentOf(request), MAX_REQUEST_BYTES), MAX_REQUEST_VALUES);
+  const text = textOf(contentOf(request), MAX_REQUEST_BYTES);
+  const json = parseNativeJson(text, MAX_REQUEST_VALUES);
+  reread?.(json, text);
+  return json;
 }
 
+/** Corrects the parts of a parsed body whose numbers must be read from its text. */
+type Reread = (json: unknown, text: string) => void;
+
 /** The one schema both checks the request and describes it in the OpenAPI document. */
-export function ValidBody(schema: z.ZodType): ParameterDecorator {
-  return input((request) => validate(schema, jsonOf(request)), describeBody(schema));
+export function ValidBody(schema: z.ZodType, reread?: Reread): ParameterDecorator {
+  return input((request) => validate(schema, jsonOf(request, reread)), describeBody(schema));
 }
 
 export function ValidQuery(schema: z.ZodType): ParameterDecorator {

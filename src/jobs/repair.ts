@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { contentOfMessage } from '../broker/message';
 import type { Content } from '../content/encoding';
 import { MAX_JSON_BYTES } from '../content/json';
 import type { Keyring } from '../content/keyring';
@@ -7,6 +6,7 @@ import { Patch } from '../content/patch';
 import { textOf } from '../content/text';
 import type { Original } from '../dead-letters/originals';
 import type { Replay } from '../dead-letters/replay-records';
+import { contentOfDeadLetter } from '../dead-letters/stored-content';
 import { BadMessageError } from '../policy/errors';
 import type { JobOrder } from './api';
 
@@ -29,7 +29,7 @@ export class Repair {
   }
 
   contentOf({ body, properties }: Original): Content {
-    return contentOfMessage({ body: this.keyring.open(body), properties });
+    return contentOfDeadLetter({ body: this.keyring.open(body), properties });
   }
 
   /** Undefined with no patch. Throws `BadMessageError` if the patch does not fit. */

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { groupOf } from '../broker/fate';
 import type { Journey } from '../broker/journey';
 import type { Message } from '../broker/message';
-import { fromPlain, toPlain, type Properties } from '../broker/properties';
+import { fromPlain, toPlain } from '../broker/properties';
 import { messageKey } from '../content/message-key';
 
 /** The bodies that one statement returns, unless one alone is larger. */
@@ -37,7 +37,7 @@ export function readEnvelope(envelope: string): Omit<Message, 'body'> {
     id,
     idIsStored: true,
     isNew: false,
-    properties: fromPlain(properties) as Properties,
+    properties: fromPlain(properties),
     journey,
   };
 }

@@ -29,7 +29,8 @@ const draftSchema = z
     delay: delay.optional(),
     ttl: ttl.optional(),
     headers: z
-      .record(shortText, z.union([z.string(), z.number(), z.boolean()]))
+      .record(shortText, z.unknown())
+      .describe('Any JSON; `{ "!": "int64", "value": 3 }` names an AMQP type')
       .refine(
         (headers) => JSON.stringify(headers).length <= MAX_HEADER_BYTES,
         `expected at most ${MAX_HEADER_BYTES} characters in all`,
@@ -66,6 +67,10 @@ const receivedSchema = z.object({
   contentEncoding: z.string().optional(),
   groupId: z.string().optional(),
   headers: z.record(z.string(), z.unknown()),
+  typedHeaders: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe('The headers whose AMQP type their plain value does not tell, each with its type'),
   lock: z.string(),
   deliveries: z.int().describe('1 the first time'),
 });

@@ -17,6 +17,7 @@ import {
 } from './api';
 import { ExchangeAdmin } from './exchange-admin';
 import { sendRequested } from './send-request';
+import { rereadHeaderNumbers } from './sent-headers';
 
 @GuardedController('api/exchanges')
 export class ExchangesController {
@@ -67,7 +68,7 @@ export class ExchangesController {
   )
   async send(
     @Param('name') name: string,
-    @ValidBody(sendRequestSchema) request: SendRequest,
+    @ValidBody(sendRequestSchema, rereadHeaderNumbers) request: SendRequest,
   ): Promise<SendResult> {
     const { queues } = await this.admin.require(name);
     if (queues.length === 0)

@@ -35,6 +35,7 @@ import {
 import { Locks } from './locks';
 import { Receiver } from './receiver';
 import { sendRequested } from './send-request';
+import { rereadHeaderNumbers } from './sent-headers';
 
 /** Each takes a channel, and a connection has 2,047. */
 const MAX_RECEIVERS = 1000;
@@ -60,7 +61,7 @@ export class MessagesController implements OnModuleDestroy {
   @Operation('Send messages. Success means that all are durably stored', sendResultSchema)
   async send(
     @Param('name') name: string,
-    @ValidBody(sendRequestSchema) request: SendRequest,
+    @ValidBody(sendRequestSchema, rereadHeaderNumbers) request: SendRequest,
   ): Promise<SendResult> {
     return sendRequested(this.sender, [await this.catalogue.require(name)], request);
   }

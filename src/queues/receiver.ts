@@ -5,7 +5,8 @@ import type { Message as Raw } from 'amqplib';
 import { Broker } from '../broker/broker';
 import { afterAttempt, EXPIRED, groupOf, isExpired, setDeadline } from '../broker/fate';
 import { readMessage, type Message } from '../broker/message';
-import { carriedHeaders, toPlain, type Headers } from '../broker/properties';
+import { carriedHeaders } from '../broker/properties';
+import { viewOfProperties } from '../broker/properties-view';
 import { ackPulled, pull } from '../broker/pull';
 import { pause } from '../concurrency/time';
 import { SECOND } from '../config/duration';
@@ -183,6 +184,10 @@ export class Receiver {
 
 function viewOf(message: Message, body: Buffer, lock: string): Received {
   const { contentType, contentEncoding } = message.properties;
+  const { headers, typedHeaders } = viewOfProperties({
+    ...message.properties,
+    headers: carriedHeaders(message.properties.headers),
+  });
   const encoding = isUtf8(body) ? 'utf8' : 'base64';
   return {
     id: message.id,
@@ -191,7 +196,8 @@ function viewOf(message: Message, body: Buffer, lock: string): Received {
     contentType,
     contentEncoding,
     groupId: groupOf(message) || undefined,
-    headers: toPlain(carriedHeaders(message.properties.headers)) as Headers,
+    headers,
+    typedHeaders,
     lock,
     deliveries: message.journey.attempts.length + 1,
   };

@@ -9,6 +9,7 @@ import type { QueuePlan } from '../delivery/queue-plan';
 import type { Draft, Sender } from '../delivery/sender';
 import { BadMessageError, TargetDownError } from '../policy/errors';
 import { MAX_MESSAGE_BYTES, type SendRequest, type SendResult } from './api';
+import { propertiesWith } from './sent-headers';
 
 const CONFIRM_TIMEOUT = 15 * SECOND;
 
@@ -45,5 +46,11 @@ function draftOf({
     throw new BadMessageError('body: it begins as an encrypted body does; send it decrypted');
   const own = sent.headers && carriedHeaders(sent.headers);
   const headers = groupId === undefined ? own : { ...own, [GROUP_HEADER]: groupId };
-  return { id, body, delay, ttl, properties: { messageId: id, contentType, headers } };
+  return {
+    id,
+    body,
+    delay,
+    ttl,
+    properties: { messageId: id, contentType, ...(headers && propertiesWith(headers)) },
+  };
 }

@@ -1,0 +1,38 @@
+import { toPlain, type Headers, type Properties } from './properties';
+import { isTypedField, mapTable, mapTypedFields, NUMBER_TYPES } from './wire/fields';
+
+/** A message's properties as the API shows them. */
+export interface PropertiesView {
+  /** Plain JSON, but for a value that it would misstate, such as a number of 19 digits. */
+  headers: Headers;
+  /** Those headers once more whose AMQP type is not the one that their plain value would be given. */
+  typedHeaders?: Headers;
+  properties: Record<string, unknown>;
+}
+
+/** Takes properties as they were delivered, or as they are stored. */
+export function viewOfProperties(from: Properties): PropertiesView {
+  const { headers = {}, exact = {}, ...others } = toPlain(from) as Properties;
+  const properties: PropertiesView['properties'] = others;
+  for (const [name, value] of Object.entries(exact.binary ?? {}))
+    if (String(properties[name]).includes('\uFFFD')) properties[name] = { '!': 'bytes', value };
+  if (exact.timestamp) properties.timestamp = { '!': 'timestamp', value: exact.timestamp };
+
+  const typed = exact.headers ?? {};
+  return {
+    headers: mapTable(headers, (plain, name) =>
+      Object.hasOwn(typed, name) ? shown(typed[name], plain) : plain,
+    ),
+    typedHeaders: exact.headers,
+    properties,
+  };
+}
+
+function shown(field: unknown, plain: unknown): unknown {
+  if (isTypedField(field) && field['!'] === 'encoded') return plain;
+  return mapTypedFields(field, (typed) => {
+    const { '!': type, value } = typed;
+    const isNumber = typeof value === 'number' && NUMBER_TYPES.has(type) && type !== 'timestamp';
+    return isNumber ? value : typed;
+  });
+}

@@ -1,0 +1,64 @@
+import type { Writable } from 'node:stream';
+import type { Table } from './fields';
+import { writeHeaderFrame, writePublishFrame, type Exact } from './frames';
+
+/** On a delivery's properties: bytes that begin with the frame that they were decoded from. */
+export const FRAME = Symbol('header frame');
+
+/** On the headers of a message to publish, as amqplib passes on no other object of ours. */
+export const EXACT = Symbol('exact properties');
+
+/** amqplib does not pass on a cluster id either. */
+export type ExactHeaders = Table & { [EXACT]?: Exact & { clusterId?: string } };
+
+type PublishFields = Parameters<typeof writePublishFrame>[1];
+
+/** The parts of amqplib's connection that are used here. It has no public way to either. */
+interface Internals {
+  frameMax: number;
+  unparsed: { bytes: Buffer };
+  channels: Record<number, { buffer: Writable }>;
+  recvFrame: () => false | { size?: number; fields: { [FRAME]?: Buffer } };
+  sendContent: (channel: number, body: Buffer) => boolean;
+  sendMessage: (
+    channel: number,
+    method: number,
+    fields: PublishFields,
+    propertiesClass: number,
+    properties: Table & { headers?: ExactHeaders },
+    body: Buffer,
+  ) => boolean;
+}
+
+/**
+ * amqplib forgets the type of each number that it reads, rounds large ones, and replaces bytes that
+ * are not UTF-8. Nor can it write such bytes, or over 64 KiB of headers. So a delivery keeps a
+ * reference to its frame, which is read only if it is copied or stored, and we write a copy's frames.
+ */
+export function keepExactProperties(amqplibConnection: object): void {
+  const connection = amqplibConnection as Internals;
+  const receive = connection.recvFrame.bind(connection);
+  const send = connection.sendMessage.bind(connection);
+
+  connection.recvFrame = () => {
+    const { bytes } = connection.unparsed;
+    const frame = receive();
+    // Only a header frame has a size. amqplib calls this again after each read from the socket, and
+    // the innermost call, which returns first, is the one whose bytes hold the whole frame.
+    if (frame && frame.size !== undefined) frame.fields[FRAME] ??= bytes;
+    return frame;
+  };
+
+  connection.sendMessage = (channel, method, fields, propertiesClass, properties, body) => {
+    const exact = properties.headers?.[EXACT];
+    if (!exact) return send(channel, method, fields, propertiesClass, properties, body);
+    properties.clusterId = exact.clusterId;
+    const header = writeHeaderFrame(channel, body.length, properties, exact);
+    // Headers cannot be split over frames, and the broker would close the connection.
+    if (header.length > connection.frameMax)
+      throw new RangeError(`the headers do not fit a frame of ${connection.frameMax} bytes`);
+    const frames = Buffer.concat([writePublishFrame(channel, fields), header]);
+    connection.channels[channel]?.buffer.write(frames);
+    return connection.sendContent(channel, body);
+  };
+}

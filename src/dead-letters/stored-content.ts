@@ -1,0 +1,14 @@
+import { contentOfMessage, type Message } from '../broker/message';
+import type { Content } from '../content/encoding';
+import { TOOLS } from './tools';
+
+/** A dead letter's body with its labels, of which a tool may have put the compression in a header. */
+export function contentOfDeadLetter(message: Pick<Message, 'body' | 'properties'>): Content {
+  const content = contentOfMessage(message);
+  const { headers = {} } = message.properties;
+  for (const tool of TOOLS) {
+    const compression = tool.compressionOf?.(headers);
+    if (compression) content.contentEncoding = `${compression}:${content.contentEncoding ?? ''}`;
+  }
+  return content;
+}

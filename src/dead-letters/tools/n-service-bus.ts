@@ -1,0 +1,16 @@
+import { errorOf, headerText, rejected, removing, type Tool } from './tool';
+
+const FAILURE =
+  /^(NServiceBus\.(FailedQ|TimeOfFailure|ExceptionInfo\..*|Processing(Machine|Endpoint))|\$\.diagnostics\.host(id|displayname))$/;
+const COUNTERS = /^NServiceBus\.(Retries|Retries\.Timestamp|FLRetries)$/;
+
+export const nServiceBus: Tool = {
+  readFailure(headers) {
+    const queue = headerText(headers['NServiceBus.FailedQ']);
+    const info = (part: string): unknown => headers[`NServiceBus.ExceptionInfo.${part}`];
+    const error = errorOf(info('ExceptionType'), info('Message'), info('StackTrace'));
+    return queue || error ? rejected(error, { queue }) : undefined;
+  },
+
+  resetHeaders: (headers) => ({ ...removing(headers, FAILURE), ...removing(headers, COUNTERS) }),
+};
