@@ -4,7 +4,13 @@ import { createDataSource, NO_TABLES } from '../database/data-source';
 import type { Sql } from '../database/database';
 import { assertSuitable, UnsuitableDatabaseError } from '../database/suitability';
 import { describeError } from '../policy/classify';
-import { inspectTable, MisfitError } from '../targets/table-shape';
+import {
+  inspectTable,
+  MisfitError,
+  SALES_COLUMNS,
+  wantedBy,
+  type Wanted,
+} from '../targets/table-shape';
 import type { Findings, Topic } from './findings';
 
 interface Server {
@@ -40,20 +46,13 @@ export async function checkDatabase(
       else topic.error(describeError(error), 'GRANT the account its rights on the schema dlc');
     });
     if (config.sales && server?.hasSales)
-      await checkTable(
-        source,
-        'sales',
-        ['itemname', 'price'],
-        topic,
-        'the table sales can take sales',
-      );
+      await checkTable(source, 'sales', SALES_COLUMNS, topic, 'the table sales can take sales');
     for (const [queue, { target }] of Object.entries(config.queues)) {
       if (!target?.table) continue;
-      const { name, columns } = target.table;
       await checkTable(
         source,
-        name,
-        Object.keys(columns),
+        target.table.name,
+        wantedBy(target.table),
         findings.about(queue),
         'the mapping fits the table',
       );
@@ -66,7 +65,7 @@ export async function checkDatabase(
 async function checkTable(
   sql: Sql,
   name: string,
-  columns: string[],
+  columns: Wanted[],
   topic: Topic,
   ifFine: string,
 ): Promise<void> {

@@ -48,13 +48,34 @@ const pathSchema = z
     Array.isArray(path) ? path : (path.replace(/^\$(\.|$)/, '').match(/[^.[\]]+/g) ?? []),
   );
 
+const CONVERSIONS = ['epoch-s', 'epoch-ms', 'epoch-us', 'base64', 'json-text'] as const;
+
+const convertedSchema = z.strictObject({
+  path: pathSchema,
+  as: z.enum(CONVERSIONS).optional().describe('What the value stands for'),
+  round: flag.optional().describe('Lets the column drop digits that it has no room for'),
+});
+
+/** A mistake is reported for the form that was used, where a union would say only "invalid input". */
+const columnSchema = z
+  .union([pathSchema, convertedSchema], {
+    error: ({ input, errors }) => {
+      const isObject = typeof input === 'object' && input !== null && !Array.isArray(input);
+      const issue = errors[isObject ? 1 : 0]?.[0];
+      return issue && [...issue.path.map(String), issue.message].join(': ');
+    },
+  })
+  .transform((column): z.output<typeof convertedSchema> =>
+    Array.isArray(column) ? { path: column } : column,
+  );
+
 const tableTargetSchema = z.strictObject({
   name: z
     .string()
     .trim()
     .regex(/^[^.\0]+(\.[^.\0]+)?$/, 'expected a table, or schema.table'),
   columns: z
-    .record(z.string(), pathSchema)
+    .record(z.string(), columnSchema)
     .refine((columns) => Object.keys(columns).length > 0, 'expected at least one column')
     .describe('For each column, the path of its value in the JSON body'),
 });
@@ -130,6 +151,7 @@ export const configSchema = z.strictObject({
 });
 
 export type Role = (typeof ROLES)[number];
+export type Conversion = (typeof CONVERSIONS)[number];
 export type Config = z.output<typeof configSchema>;
 export type ConfigInput = z.input<typeof configSchema>;
 export type TableTargetConfig = z.output<typeof tableTargetSchema>;

@@ -102,6 +102,11 @@ export class MigrationSource extends DataSource {
     }
   }
 
+  /** TypeORM makes the table of migrations here too, which needs its schema. */
+  override async showMigrations(): Promise<boolean> {
+    return this.inTurn((runner) => new MigrationExecutor(this, runner).showMigrations());
+  }
+
   /**
    * A transaction, in which the schema `dlc` exists. Instances that start together take turns.
    * The lock is the transaction's, since behind a pooler a session's lock would stay with a stranger.

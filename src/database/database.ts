@@ -11,11 +11,11 @@ import { TargetDownError } from '../policy/errors';
 import { readClock } from './clock-reading';
 import { Connections, type Purpose } from './connections';
 import { createDataSource, MigrationSource, type Tables } from './data-source';
-import type { Sql } from './sql';
-import { beginning, runStatement, runTransaction } from './statements';
+import type { Sql, TargetSql } from './sql';
+import { beginning, rehearse, runStatement, runTransaction } from './statements';
 import { assertSuitable, claim, UnsuitableDatabaseError } from './suitability';
 
-export type { Sql };
+export type { Sql, TargetSql };
 
 /** How long start-up waits to learn whether the database may be used. */
 const FIRST_TRY_TIME = 10 * SECOND;
@@ -25,9 +25,11 @@ const FIRST_TRY_TIME = 10 * SECOND;
  * server's own error or with `TargetDownError`.
  */
 export class Database implements Sql, OnModuleInit, OnApplicationShutdown {
-  /** For statements on users' tables, which get only a share of the connections. */
-  readonly forTargets: Sql = {
+  /** Users' tables get only a share of the connections. */
+  readonly forTargets: TargetSql = {
     query: (text, parameters) => this.queryFor('target', text, parameters),
+    rehearse: (text, parameters) =>
+      this.withClient('target', (client, begin) => rehearse(client, begin, text, parameters)),
   };
   private readonly source: DataSource;
   private readonly connections: Connections;

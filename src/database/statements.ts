@@ -50,6 +50,22 @@ export async function runStatement<Row>(
   return (await answers[1]).rows as Row[];
 }
 
+export async function rehearse(
+  client: Client,
+  begin: string,
+  text: string,
+  parameters: unknown[],
+): Promise<void> {
+  try {
+    await client.query(`${begin}; SET CONSTRAINTS ALL IMMEDIATE`);
+    await client.query(text, parameters.map(encodeParameter));
+  } catch (error) {
+    throw serverErrorOrOutage(error);
+  } finally {
+    await client.query('ROLLBACK').catch(() => undefined);
+  }
+}
+
 export async function runTransaction<Value>(
   client: Client,
   begin: string,

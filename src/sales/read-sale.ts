@@ -8,6 +8,7 @@ import {
   type Json,
   type JsonObject,
 } from '../content/json';
+import { spellingsOf } from '../content/spelling';
 import { textOf } from '../content/text';
 import { BadMessageError } from '../policy/errors';
 import { readPrice } from './price';
@@ -76,11 +77,6 @@ function field(object: JsonObject, name: keyof typeof SPELLINGS): Json | undefin
     found = key;
   }
   return found === undefined ? undefined : object[found];
-}
-
-/** Matches `itemName` as `ItemName`, `item_name` or `item-name` too. */
-function spellingsOf(name: string): RegExp {
-  return new RegExp(`^${['', ...name.split(''), ''].join('[\\s_-]*')}$`, 'i');
 }
 
 function itemNameOf(value: Json | undefined): string {

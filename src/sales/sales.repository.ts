@@ -1,10 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { Repository } from 'typeorm';
 import { Database } from '../database/database';
-import { prepareThenWrite, type Outcome } from '../delivery/batch';
+import type { Outcome } from '../delivery/batch';
 import { cellOf } from '../targets/cell';
+import type { Row } from '../targets/row';
 import { Table } from '../targets/table';
-import { MisfitError, type Column } from '../targets/table-shape';
+import { SALES_COLUMNS, type Column } from '../targets/table-shape';
 import type { Sale } from './read-sale';
 import { SaleEntity } from './sale.entity';
 import { SALES_EVENTS } from './sales-queues';
@@ -26,30 +27,27 @@ export class SalesRepository extends Repository<SaleEntity> {
   async insertOnce(sales: KeyedSale[]): Promise<Outcome[]> {
     // The entity's metadata is built when the database is first reached.
     this.database.assertOpen();
-    const { tableName, columns } = this.metadata;
+    const { forTargets } = this.database;
     this.table ??= new Table(
-      this.database.forTargets,
+      forTargets,
       SALES_EVENTS.queue,
-      tableName,
-      columns.filter(({ isGenerated }) => !isGenerated).map(({ databaseName }) => databaseName),
+      this.metadata.tableName,
+      SALES_COLUMNS,
     );
-    const { table } = this;
-    const [, priceColumn] = (await table.shape()).columns as [Column, Column];
-    const priceCell = priceCellFor(priceColumn);
-    return prepareThenWrite(
-      sales,
-      ({ key, itemName, price }) => ({ key, cells: [itemName, priceCell(price)] }),
-      (rows) => table.write(rows),
-    );
+    return this.table.write(sales, rowOf);
   }
 }
 
-/** A table that was there before us may have a narrower type, which must not round in silence. */
-function priceCellFor(column: Column): (price: string) => string {
-  if (column.type === 'numeric' && column.scale === null) return (price) => price;
-  if (!/^(real|double)/.test(column.type)) return (price) => cellOf(price, column, 'sale.price');
-  throw new MisfitError(
-    `The price in the table sales is a ${column.type}, which rounds`,
-    'ALTER TABLE sales ALTER price TYPE numeric',
-  );
+/** A table that was there before us may have narrower types, which must not cut or round in silence. */
+function rowOf({ key, itemName, price }: KeyedSale, columns: Column[]): Row {
+  const [nameColumn, priceColumn] = columns as [Column, Column];
+  const cells = [
+    nameColumn.declared === 'text'
+      ? itemName
+      : cellOf(itemName, nameColumn, { path: 'sale.itemName' }),
+    priceColumn.declared === 'numeric'
+      ? price
+      : cellOf(price, priceColumn, { path: 'sale.price', isBuiltIn: true }),
+  ];
+  return { key, cells };
 }

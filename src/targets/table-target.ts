@@ -1,56 +1,80 @@
 import { contentOfMessage, type Message } from '../broker/message';
 import type { TableTargetConfig } from '../config/schema';
-import { describeJson, MAX_JSON_BYTES, parseJson, valueAt } from '../content/json';
+import { describeJson, MAX_JSON_BYTES, parseJson, valueAt, type Json } from '../content/json';
 import { messageKey } from '../content/message-key';
 import { textOf } from '../content/text';
-import type { Sql } from '../database/database';
+import type { TargetSql } from '../database/database';
 import { prepareThenWrite, type Outcome } from '../delivery/batch';
 import { BadMessageError } from '../policy/errors';
-import { cellOf } from './cell';
+import { cellOf, type CellSource } from './cell';
+import { earlierCellOf } from './earlier-cell';
+import { MappedPath } from './mapped-path';
+import type { Cell, Row } from './row';
 import { Table } from './table';
-import type { Column } from './table-shape';
-import type { Cell, Row } from './write-once';
+import { wantedBy, type Column } from './table-shape';
+
+interface Parsed {
+  key: string;
+  json: Json;
+}
 
 /** Makes a row of each JSON message, with columns mapped from paths in it. */
 export class TableTarget {
   readonly table: Table;
-  private readonly paths: { steps: string[]; name: string }[];
+  private readonly mapping: { path: MappedPath; source: CellSource }[];
 
-  constructor(sql: Sql, queue: string, { name, columns }: TableTargetConfig) {
-    this.table = new Table(sql, queue, name, Object.keys(columns));
-    this.paths = Object.values(columns).map((steps) => ({ steps, name: steps.join('.') || '$' }));
+  constructor(sql: TargetSql, queue: string, config: TableTargetConfig) {
+    this.table = new Table(sql, queue, config.name, wantedBy(config));
+    const columns = Object.values(config.columns);
+    const allPaths = columns.map(({ path }) => path);
+    this.mapping = columns.map(({ path: steps, as, round }) => {
+      const path = new MappedPath(steps, allPaths);
+      return { path, source: { path: path.name, as, round } };
+    });
   }
 
-  async write(messages: Message[]): Promise<Outcome[]> {
-    const { columns } = await this.table.shape();
-    return prepareThenWrite(
-      messages,
-      (message) => this.rowOf(message, columns),
-      (rows) => this.table.write(rows),
+  write(messages: Message[]): Promise<Outcome[]> {
+    return prepareThenWrite(messages, parse, (parsed) =>
+      this.table.write(
+        parsed,
+        (item, columns) => this.rowOf(item, columns),
+        (item, columns) => this.earlierRowOf(item, columns),
+      ),
     );
   }
 
-  private rowOf(message: Message, columns: Column[]): Row {
-    const json = parseJson(textOf(contentOfMessage(message), MAX_JSON_BYTES));
-    const values = this.paths.map(({ steps }) => valueAt(json, steps));
+  private rowOf({ key, json }: Parsed, columns: Column[]): Row {
+    const values = this.mapping.map(({ path }) => path.valueIn(json));
     // Such a row would be all NULL: the message lost, and reported as delivered.
     if (values.every((value) => value === undefined)) {
-      const names = this.paths.map(({ name }) => name).join(', ');
+      const names = this.mapping.map(({ path }) => path.name).join(', ');
       throw new BadMessageError(
         `The message is ${describeJson(json)}, with none of the mapped paths: ${names}`,
       );
     }
 
-    const cells = columns.map((column, index): Cell => {
-      const value = values[index];
-      const path = this.paths[index]?.name ?? '';
-      if (value !== undefined && value !== null) return cellOf(value, column, path);
+    const cells = this.mapping.map(({ source }, index): Cell => {
+      const [value, column] = [values[index], columns[index] as Column];
+      if (value !== undefined && value !== null) return cellOf(value, column, source);
       if (value === undefined && column.hasDefault) return undefined;
       if (!column.notNull) return null;
       throw new BadMessageError(
-        `${path} is ${value === null ? 'null' : 'missing'}, and the column "${column.name}" needs a value`,
+        `${source.path} is ${value === null ? 'null' : 'missing'}, and the column "${column.name}" needs a value`,
       );
     });
-    return { key: messageKey(message.id), cells };
+    return { key, cells };
   }
+
+  /** Version 0.1.0 found a key only by its exact spelling. */
+  private earlierRowOf({ key, json }: Parsed, columns: Column[]): Row {
+    const cells = this.mapping.map(({ path }, index) =>
+      earlierCellOf(valueAt(json, path.steps), columns[index] as Column),
+    );
+    return { key, cells };
+  }
+}
+
+function parse(message: Message): Parsed {
+  const json = parseJson(textOf(contentOfMessage(message), MAX_JSON_BYTES));
+  return { key: messageKey(message.id), json };
 }

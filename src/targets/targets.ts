@@ -12,6 +12,8 @@ import { TableTarget } from './table-target';
 export class Targets extends Chore implements OnApplicationShutdown {
   private readonly endpoints = new Map<string, HttpTarget>();
   private readonly tables = new Map<string, TableTarget>();
+  /** These are not looked at again while they are idle. */
+  private readonly fitting = new Set<string>();
 
   constructor({ config }: Settings, database: Database) {
     super('Table targets', 10 * SECOND, database);
@@ -37,10 +39,14 @@ export class Targets extends Chore implements OnApplicationShutdown {
   protected async step(): Promise<boolean> {
     const misfits: string[] = [];
     for (const [queue, { table }] of this.tables) {
-      await table.shape().catch((error: unknown) => {
+      if (this.fitting.has(queue)) continue;
+      try {
+        await table.shape();
+        this.fitting.add(queue);
+      } catch (error) {
         if (error instanceof MisfitError)
           misfits.push(`${queue} will hold its messages. ${error.message}`);
-      });
+      }
     }
     if (misfits.length > 0) throw new Error(misfits.join('. '));
     return false;

@@ -4,6 +4,7 @@ import { CreateOwner1798761600101 } from './create-owner';
 import { CreateParked1798675200005 } from './create-parked';
 import { CreateQueues1798675200003 } from './create-queues';
 import { CreateReceipts1798675200001 } from './create-receipts';
+import { MarkReceiptVersions1798761600102 } from './mark-receipt-versions';
 import { RecordWhatWeMade1798761600402 } from './record-what-we-made';
 import { TrackParkedMoves1798761600401 } from './track-parked-moves';
 import { TrackReplayFailures1798761600300 } from './track-replay-failures';
@@ -15,6 +16,7 @@ export const migrations = [
   CreateJobs1798675200004,
   CreateParked1798675200005,
   CreateOwner1798761600101,
+  MarkReceiptVersions1798761600102,
   TrackReplayFailures1798761600300,
   TrackParkedMoves1798761600401,
   RecordWhatWeMade1798761600402,
