@@ -1,4 +1,6 @@
-import { factsOf, unchangeableSettings } from '../broker/queue-facts';
+import { othersConsuming } from '../broker/other-consumers';
+import { factsOf, unchangeableSettings, type QueueFacts } from '../broker/queue-facts';
+import { queueTypeOf } from '../broker/queue-type';
 import { EXCLUSIVE_TO_ANOTHER, replyCodeOf, type Topology } from '../broker/topology';
 import { describeError } from '../policy/classify';
 import type { Assessment } from '../risks/assess';
@@ -7,6 +9,8 @@ import { removalsFrom } from '../risks/removals';
 import type { UsedQueue } from '../risks/used-queues';
 import { checkRights, unlessRefused } from './check-rights';
 import type { Topic } from './findings';
+
+const UNKNOWN_FACTS: QueueFacts = { durable: true, autoDelete: false, arguments: {} };
 
 interface Sources {
   topology: Topology;
@@ -47,11 +51,19 @@ async function checkExisting(
   const conflict = facts && errors && unchangeableSettings(facts, declaration);
   if (conflict)
     topic.error(conflict, 'undo the change in the config, or drain and delete the queue');
+  if (queue.mustBeAlone && (await othersConsuming(topology, name)) > 0) {
+    topic.risk(
+      "it has someone else's consumer, so it may be a work queue, and is not collected from",
+      'check its name; if it does hold dead letters, add shared: true',
+    );
+  }
   if (assessment) return;
 
-  const type = String(facts?.arguments['x-queue-type'] ?? 'classic');
-  if (!facts) return;
-  report(risksOf({ ...facts, name, type, operatorPolicies: [] }, queue, { version }), topic);
+  // The arguments do not show a type that came from the broker's default.
+  const type = (await queueTypeOf(topology, name)) ?? facts?.arguments['x-queue-type'] ?? 'classic';
+  if (!facts && type !== 'stream') return;
+  const setup = { ...(facts ?? UNKNOWN_FACTS), name, type: String(type), operatorPolicies: [] };
+  report(risksOf(setup, queue, { version }), topic);
 }
 
 function reportAssessment({ setup, risks }: Assessment, version: string, topic: Topic): void {

@@ -1,4 +1,4 @@
-import { type ErrorRoute } from '../broker/layout';
+import { collectorRoll, pauseMarker, type ErrorRoute } from '../broker/layout';
 import { ACCESS_REFUSED, replyCodeOf, type Topology } from '../broker/topology';
 import type { UsedQueue } from '../risks/used-queues';
 import { BrokerProbes, DEFAULT_EXCHANGE, type Right } from './broker-probes';
@@ -8,7 +8,7 @@ type Need = [right: Right, resource: string, purpose: string];
 
 /** Names each right that the account needs for a queue and lacks, given what is declared already. */
 export async function checkRights(
-  { name, declaration, errors }: UsedQueue,
+  { name, declaration, errors, mustBeAlone }: UsedQueue,
   exists: boolean,
   topology: Topology,
   topic: Topic,
@@ -21,12 +21,21 @@ export async function checkRights(
   for (const need of needs) {
     if ((await probes.has(need[0], need[1])) === false) topic.error(...lacking(need));
   }
+
+  // The service does without these, less well.
+  const wants: Need[] = [];
+  if (errors) wants.push(['configure', pauseMarker(name), 'keep a pause while PostgreSQL is out']);
+  if (mustBeAlone)
+    wants.push(['configure', collectorRoll(name), "tell its own consumers from other people's"]);
+  for (const want of wants) {
+    if ((await probes.has(want[0], want[1])) === false) topic.risk(...lacking(want));
+  }
 }
 
 async function needsForFailures(errors: ErrorRoute, topology: Topology): Promise<Need[]> {
   const needs: Need[] = [
     ['write', errors.exchange, 'dead-letter'],
-    ['write', DEFAULT_EXCHANGE, 'retry and replay'],
+    ['write', DEFAULT_EXCHANGE, 'send and replay'],
   ];
   if (!(await unlessRefused(topology.hasExchange(errors.exchange))))
     needs.push(['configure', errors.exchange, 'declare it']);

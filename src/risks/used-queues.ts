@@ -9,6 +9,8 @@ export interface UsedQueue {
   declaration?: QueueDeclaration;
   /** Absent for a queue of dead letters. */
   errors?: ErrorRoute;
+  /** It is someone else's, and is collected from only while it has no other consumer. */
+  mustBeAlone: boolean;
   /** How long the service may leave one of its messages unacked. Absent if it has no consumer on it. */
   unackedFor?: number;
 }
@@ -20,6 +22,7 @@ export function usedQueues(plans: QueuePlan[], config: Config): UsedQueue[] {
     name: queue.name,
     declaration: queue.declaration,
     errors: 'errors' in queue ? queue.errors : undefined,
+    mustBeAlone: 'mustBeAlone' in queue && queue.mustBeAlone,
     unackedFor: consumed.has(queue.name) ? config.renewHoldAfter : undefined,
   }));
 }

@@ -105,8 +105,7 @@ it('gives the same command in health, status and check, and it mends only what i
     overflow: 'reject-publish',
     'delivery-limit': 2 ** 31 - 1,
   });
-  const neighbour = await stage.manage('GET', `queues/${stage.name}/neighbour?disable_stats=true`);
-  expect(neighbour.policy).toBe('all');
+  await definitionBecomes('neighbour', { ...kept, 'message-ttl': 60_000, overflow: 'drop-head' });
 });
 
 it("mends other people's queues, of either type, and those made over REST", async () => {
