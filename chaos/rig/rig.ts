@@ -17,8 +17,6 @@ import { configFor } from './queues';
 const NODES = 3;
 const INSTANCES = 3;
 const HEALTHY_WITHIN = 60_000;
-// A wait queue whose hand-over is lost with a node tries again after this long: 3 minutes by default.
-const ADVANCED_CONFIG = '[{rabbit, [{dead_letter_worker_publisher_confirm_timeout, 5000}]}].';
 
 export interface Rig {
   nodes: LocalRabbit[];
@@ -43,7 +41,6 @@ export async function startRig({ dir, targetUrl, sabotage, onClose }: Setting): 
   const { nodes, kill } = await startRabbitCluster({
     dir: join(dir, 'rabbitmq'),
     size: NODES,
-    advancedConfig: ADVANCED_CONFIG,
     report,
   });
   onClose(kill);

@@ -1,6 +1,5 @@
 import type { Message } from '../broker/message';
 import { NotPublishedError } from '../broker/publisher';
-import { encodingOf } from '../content/encoding';
 import { redact } from '../logging/redact';
 import { classify } from '../policy/classify';
 import { TargetDownError } from '../policy/errors';
@@ -19,15 +18,6 @@ export type Outcome = Error | undefined;
 
 /** A handler with its interceptors around it. The deliveries are for settling. */
 export type Pipeline = (batch: Batch, deliveries: Delivery[]) => Promise<unknown>;
-
-/** The most that deflate can shrink its input by. */
-const MAX_COMPRESSION_RATIO = 1032;
-
-/** The memory that handling a message may take, in bytes. */
-export function weightOf({ body, properties }: Message): number {
-  const isCompressed = properties.contentEncoding && encodingOf(properties).compression;
-  return body.length * (isCompressed ? MAX_COMPRESSION_RATIO : 1);
-}
 
 /** Prepares each item by itself, and writes together those that could be prepared. */
 export async function prepareThenWrite<Item, Prepared>(

@@ -10,9 +10,10 @@ import { SECOND } from '../config/duration';
 import { isSealed, Keyring } from '../content/keyring';
 import { TargetDownError } from '../policy/errors';
 import { MAX_BATCH_WEIGHT } from '../policy/scheduler';
-import { asHold, weightOf, type Outcome } from './batch';
+import { asHold, type Outcome } from './batch';
 import type { Exits } from './exits';
 import { Spool } from './spool';
+import { weightOf } from './weight';
 
 /** After this long, dead letters stop waiting for a PostgreSQL that is locked or frozen. */
 const STORE_TIMEOUT = 2 * SECOND;

@@ -8,7 +8,7 @@ import type { Standing } from '../policy/decide';
 import type { DeadLetterReason, Failure, TargetFailure } from '../policy/failure';
 import type { Result, Schedulable, Scheduler } from '../policy/scheduler';
 import type { Tally } from '../stats/tallies';
-import { weightOf } from './batch';
+import { weightOf } from './weight';
 import { DEFAULT_RETRY, type QueuePlan } from './queue-plan';
 import type { Source, Taken } from './source';
 

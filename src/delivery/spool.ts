@@ -58,9 +58,10 @@ export class Spool {
 
   /** A queue whose leader is slow is reported as empty, but also as having no consumers. */
   private async isEmptied(): Promise<boolean> {
-    for (const deadline = Date.now() + TAKEN_WITHIN; Date.now() < deadline; await sleep(10)) {
+    for (const deadline = Date.now() + TAKEN_WITHIN; Date.now() < deadline;) {
       const counts = await this.broker.topology.inspect(this.queue).catch(() => undefined);
       if (counts?.ready === 0 && counts.consumers > 0) return true;
+      await sleep(10);
     }
     return false;
   }
