@@ -21,7 +21,7 @@ export interface Draft extends Pick<Message, 'id' | 'body' | 'properties'> {
 
 /** Each queue's copy takes memory until it is stored, so large sends take turns. */
 const LARGE_SEND = 256 * 1024;
-const MAX_BYTES_ON_THE_WAY = 24 * 1024 * 1024;
+const MAX_BYTES_ON_THE_WAY = 16 * 1024 * 1024;
 
 /** Puts messages on a queue as its settings say: encrypted, delayed, and with their deadline. */
 @Injectable()

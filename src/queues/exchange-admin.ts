@@ -10,8 +10,6 @@ import { Trouble } from '../logging/trouble';
 import { Changes, checkNewName, refuseIfFixed } from './changes';
 import { bind, deleteIfUnused, ensureFanout, unbind } from './fanout';
 
-/** One transaction declares exchanges for about this long, and then lets other changes have a turn. */
-const TURN = SECOND / 2;
 const NOT_FANOUT =
   'the broker has it with another type than fanout, so nothing is bound to it. Sends over REST reach its queues';
 
@@ -27,8 +25,6 @@ interface StoredExchange {
 export class ExchangeAdmin extends Chore {
   private readonly recorded = new Set<string>();
   private readonly troubles = new Map<string, Trouble>();
-  /** The names that this round of declaring has yet to reach. */
-  private round: string[] = [];
 
   constructor(
     database: Database,
@@ -64,7 +60,9 @@ export class ExchangeAdmin extends Chore {
             `The broker has an exchange "${name}" that this service did not make`,
           );
         }
-        await this.record(sql, { name, ...settings, madeIn: 'api' });
+        const exchange: ExchangePlan = { name, ...settings, madeIn: 'api' };
+        await this.record(sql, exchange);
+        await this.declare(exchange);
       },
     );
   }
@@ -87,27 +85,38 @@ export class ExchangeAdmin extends Chore {
   protected async step(): Promise<number> {
     if (this.broker.problem) return SECOND / 4;
     if (this.catalogue.exchanges.length === 0) return SECOND;
-    if (this.round.length === 0) this.round = this.catalogue.exchanges.map(({ name }) => name);
-    const recorded: string[] = [];
-    await this.changes.exclusively(async (sql) => {
-      const end = performance.now() + TURN;
-      while (this.round.length > 0 && performance.now() < end) {
-        const exchange = this.find(this.round.shift() ?? '');
-        if (exchange?.madeIn === 'config' && !this.recorded.has(exchange.name)) {
-          await this.record(sql, exchange);
-          recorded.push(exchange.name);
-        } else if (exchange) await this.declare(exchange);
+    const { exchanges } = this.catalogue;
+    try {
+      for (const exchange of exchanges) {
+        if (exchange.madeIn === 'config' && !this.recorded.has(exchange.name)) {
+          await this.changes.exclusively((sql) => this.record(sql, exchange));
+          this.recorded.add(exchange.name);
+        }
+        await this.declare(exchange);
+      }
+    } finally {
+      await this.undoStale(exchanges.filter(({ madeIn }) => madeIn === 'api'));
+    }
+    return Infinity;
+  }
+
+  /** Declaring can take long, so it holds no lock, and may have put back what was just removed. */
+  private async undoStale(declared: ExchangePlan[]): Promise<void> {
+    if (declared.length === 0) return;
+    await this.changes.exclusively(async () => {
+      for (const { name, queues } of declared) {
+        const current = this.find(name);
+        await this.unbindAllBut(current?.queues ?? [], name, { queues, unmarked: [] });
+        if (!current) await deleteIfUnused(this.broker.topology, name);
       }
     });
-    for (const name of recorded) this.recorded.add(name);
-    return this.round.length > 0 ? 0 : Infinity;
   }
 
   private async record(sql: Sql, exchange: ExchangePlan): Promise<void> {
     const { name, queues, madeIn } = exchange;
     const stored = await readStored(sql, name);
     const isOurs = stored?.isOurs === true || !(await this.broker.topology.hasExchange(name));
-    await this.declare(exchange);
+    await ensureFanout(this.broker.topology, name);
     await this.unbindAllBut(queues, name, stored);
     const unmarked = stored?.unmarked.filter((queue) => queues.includes(queue)) ?? [];
     await sql.query(
@@ -117,7 +126,11 @@ export class ExchangeAdmin extends Chore {
     );
   }
 
-  private async unbindAllBut(kept: string[], name: string, stored?: StoredExchange): Promise<void> {
+  private async unbindAllBut(
+    kept: string[],
+    name: string,
+    stored?: Omit<StoredExchange, 'isOurs'>,
+  ): Promise<void> {
     if (!stored) return;
     for (const queue of stored.queues.filter((queue) => !kept.includes(queue)))
       await unbind(this.broker.topology, name, queue, stored.unmarked.includes(queue));
@@ -133,7 +146,9 @@ export class ExchangeAdmin extends Chore {
       return;
     }
     this.troubles.get(name)?.clear();
-    for (const plan of queues.flatMap((queue) => this.catalogue.get(queue) ?? [])) {
+    for (const queue of queues) {
+      const plan = this.catalogue.get(queue);
+      if (!plan) continue;
       await topology.ensureQueue(plan.declaration);
       await bind(topology, name, plan.name);
     }
