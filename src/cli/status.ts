@@ -30,6 +30,7 @@ const OCCASIONAL_COLUMNS: Column<Row>[] = [
   { head: 'LOCKED', cell: ({ locked }) => locked },
   { head: 'DELAYED', cell: ({ delayed }) => delayed },
   { head: 'WAITING GROUPS', cell: ({ waitingGroups }) => waitingGroups },
+  { head: 'STUCK', cell: ({ stuck = 0 }) => stuck },
 ];
 
 export function addStatus(program: Command, client: Client): void {
@@ -115,6 +116,10 @@ function policiesState({ management, risks }: Partial<RiskReport>): string | fal
   return risks ? `read; ${counted(risks.length, 'risk')}` : 'not read yet';
 }
 
-function whyOf({ reason = '', since }: QueueStatus): string {
+function whyOf({
+  stuckReason = '',
+  reason = stuckReason,
+  since,
+}: QueueStatus & Pick<Row, 'stuckReason'>): string {
   return since ? `${reason} (began ${ago(since)})` : reason;
 }

@@ -11,6 +11,7 @@ function troubleOf({
   reason,
   since,
   waitingGroups,
+  stuck,
 }: Queue): [Tone, string, string] | undefined {
   if (state === 'disconnected')
     return ['bad', 'is disconnected', 'The service cannot consume it, and keeps trying.'];
@@ -23,6 +24,12 @@ function troubleOf({
     ];
   if (state === 'paused')
     return ['warn', 'is paused', 'Messages wait until an operator resumes it.'];
+  if (stuck)
+    return [
+      'warn',
+      'cannot move due messages on',
+      'They wait in PostgreSQL, and one is tried each second.',
+    ];
   if (waitingGroups)
     return [
       'warn',
@@ -40,7 +47,7 @@ export function QueueTrouble({ queue, isLinked }: { queue: Queue; isLinked?: boo
   const trouble = troubleOf(queue);
   if (!trouble) return null;
   const [tone, what, meaning] = trouble;
-  const { name, since = queue.groupsWaitSince, reason } = queue;
+  const { name, since = queue.groupsWaitSince, reason = queue.stuckReason } = queue;
   return (
     <Callout
       tone={tone}
