@@ -35,3 +35,21 @@ export async function within<Value>(milliseconds: number, work: Promise<Value>):
     clearTimeout(timer);
   }
 }
+
+/** Renews a lease at intervals until the work ends. A renewal that fails is left to the next one. */
+export async function renewing<Value>(
+  work: Promise<Value>,
+  interval: number,
+  renew: (waited: number) => Promise<unknown>,
+): Promise<Value> {
+  const ended = new AbortController();
+  const keepRenewing = async (): Promise<void> => {
+    for (let waited = interval; ; waited += interval) {
+      await pause(interval, ended.signal);
+      if (ended.signal.aborted) return;
+      await renew(waited).catch(() => undefined);
+    }
+  };
+  const [value] = await Promise.all([work.finally(() => ended.abort()), keepRenewing()]);
+  return value;
+}

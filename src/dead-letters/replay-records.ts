@@ -56,10 +56,19 @@ export async function markReplays(
   return replays.filter(({ original }) => ids.has(original.id));
 }
 
+export function recordConfirmed(sql: Sql, replays: Replay[]): Promise<void> {
+  return setResendTime(sql, replays, 'NULL');
+}
+
+/** For an instance that still awaits their confirms. */
+export function postponeResend(sql: Sql, replays: Replay[]): Promise<void> {
+  return setResendTime(sql, replays, `now() + interval '${RESEND_AFTER}'`);
+}
+
 /** A row that is locked is having its outcome recorded, which says more. Waiting could deadlock. */
-export async function recordConfirmed(sql: Sql, replays: Replay[]): Promise<void> {
+async function setResendTime(sql: Sql, replays: Replay[], time: string): Promise<void> {
   await sql.query(
-    `UPDATE dlc.replays SET resend_at = NULL WHERE ctid = ANY (ARRAY(
+    `UPDATE dlc.replays SET resend_at = ${time} WHERE ctid = ANY (ARRAY(
        SELECT replays.ctid FROM dlc.replays JOIN ${unnestForLookup(1, 'bigint', 'int')} AS sent(dead_letter_id, number)
          USING (dead_letter_id, number)
        WHERE (resend_at IS NOT NULL) IS TRUE FOR NO KEY UPDATE OF replays SKIP LOCKED))`,

@@ -4,7 +4,7 @@ import { Broker } from '../broker/broker';
 import { KeyNotKeptError } from '../broker/keyed-publisher';
 import { digestOf, sendAsItCame, sendCopy, type Copyable } from '../broker/message';
 import { NotPublishedError } from '../broker/publisher';
-import { atMost } from '../concurrency/time';
+import { atMost, renewing } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Settings } from '../config/settings';
 import { isSealed, Keyring } from '../content/keyring';
@@ -16,6 +16,7 @@ import { beforeFailure, labelledAsEdit, routingKeyOf } from './replay-copy';
 import {
   claimUnconfirmed,
   markReplays,
+  postponeResend,
   recordConfirmed,
   recordRefused,
   type Refusal,
@@ -23,6 +24,7 @@ import {
 } from './replay-records';
 
 const CONFIRM_TIMEOUT = 5 * SECOND;
+const POSTPONE_EVERY = 2 * SECOND;
 /** Few, because their sizes are not known until they are loaded. */
 const RESENT_AT_A_TIME = 8;
 
@@ -76,8 +78,11 @@ export class Replayer extends Chore {
           });
       }
     });
-    // A confirm that comes after we have stopped waiting is still recorded, and spares a resend.
-    const recorded = Promise.all(sending).then(async () => {
+    // Nobody sends them again while a confirm is awaited, and one that comes late is still recorded.
+    const answered = renewing(Promise.all(sending), POSTPONE_EVERY, () =>
+      postponeResend(this.database, replays),
+    );
+    const recorded = answered.then(async () => {
       if (confirmed.length > 0) await recordConfirmed(this.database, confirmed);
       if (refused.length > 0) await recordRefused(this.database, refused);
     });

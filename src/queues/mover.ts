@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Message } from '../broker/message';
 import type { ByteBudget } from '../concurrency/byte-budget';
 import { Coalescer } from '../concurrency/coalescer';
-import { pause } from '../concurrency/time';
+import { pause, renewing } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import type { Database } from '../database/database';
 import type { QueuePlan } from '../delivery/queue-plan';
@@ -113,9 +113,7 @@ export class Mover {
       blocking: [],
       failed: [],
     };
-    const answered = new AbortController();
-    const renewing = this.renew(lease, rows, answered.signal);
-    await Promise.all(
+    const answered = Promise.all(
       rows.map(async ({ id, message }) => {
         try {
           ids[await parts.send(queue, message)].push(id);
@@ -124,8 +122,15 @@ export class Mover {
         }
       }),
     );
-    answered.abort();
-    await renewing;
+    await renewing(answered, RENEW_EVERY, (waited) => {
+      if (waited === SLOW_AFTER) this.trouble.report(new Error('they are not confirmed yet'));
+      return keepSending(
+        parts.database,
+        lease,
+        rows.map(({ id }) => id),
+        this.trouble.current,
+      );
+    });
 
     const problem = this.trouble.current;
     // What is not recorded would be sent again, so this waits out an outage of PostgreSQL.
@@ -143,20 +148,6 @@ export class Mover {
         this.trouble.report(error);
         await pause(RENEW_EVERY / 2, parts.stopping);
       }
-    }
-  }
-
-  private async renew(lease: Lease, rows: Parked[], answered: AbortSignal): Promise<void> {
-    const ids = rows.map(({ id }) => id);
-    for (let waited = RENEW_EVERY; ; waited += RENEW_EVERY) {
-      await pause(RENEW_EVERY, answered);
-      if (answered.aborted) return;
-      if (waited === SLOW_AFTER)
-        this.trouble.report(new Error('RabbitMQ has not confirmed them yet'));
-      // If this fails, the next round tries again.
-      await keepSending(this.parts.database, lease, ids, this.trouble.current).catch(
-        () => undefined,
-      );
     }
   }
 }

@@ -33,6 +33,28 @@ it('sends a delayed message once, however long its confirm takes', async () => {
   expect(ids(await second.receiveAll('slow', 2))).toEqual(['late', 'last']);
 });
 
+it('sends a replay once, however long its confirm takes', async () => {
+  const config = { sales: false, queues: { slow: { maxDeliveries: 1 } } };
+  const broker = await stage.proxy(stage.amqpUrl);
+  const first = await stage.start(config, { AMQP_URL: `${broker.url}?heartbeat=120` });
+  const second = await stage.start(config);
+  await first.send('slow', 'late');
+  await first.settle('nack', 'slow', await first.receive('slow'));
+  const { id } = await first.deadLetterOf('late');
+  broker.freeze();
+  const replayedAt = Date.now();
+  await first.post(`/api/dead-letters/${id}/replay`);
+  await eventually(() => expect(Date.now() - replayedAt).toBeGreaterThan(12_000));
+  broker.open();
+
+  await eventually(async () =>
+    expect(await stage.sql('SELECT resend_at FROM dlc.replays')).toEqual([{ resend_at: null }]),
+  );
+  await stage.readyBecomes('slow', 1);
+  await stage.publish('last', { messageId: 'last' }, 'slow');
+  expect(ids(await second.receiveAll('slow', 2))).toEqual(['late', 'last']);
+});
+
 it('sends what a killed instance was sending', async () => {
   const config = { sales: false, queues: { slow: {} } };
   const broker = await stage.proxy(stage.amqpUrl);
