@@ -147,25 +147,32 @@ function readNote(
 /** What is needed to publish a copy. With no `id`, the copy has none. */
 export type Copyable = Pick<Message, 'body' | 'properties' | 'journey'> & {
   id: string | undefined;
+  /** For a FIFO queue. RabbitMQ 4 would reorder by priority, so that travels in the note instead. */
+  keepsOrder?: boolean;
 };
 
 /** A message that starts out from here. Most have nothing to note, and that is quicker to read. */
 export function firstCopy(message: Copyable): Outgoing {
   const { id, body, properties, journey } = message;
-  if (journey.expiresAt ?? journey.notBefore) return plainCopy(message);
+  const hidesPriority = message.keepsOrder && properties.priority !== undefined;
+  if (hidesPriority || (journey.expiresAt ?? journey.notBefore)) return plainCopy(message);
   const headers = carriedHeaders(properties.headers);
   headers[SENT] = true;
   return { body, options: optionsOf(properties, id, headers) };
 }
 
 /** The same bytes and properties, with the journey in a header. */
-export function plainCopy({ id, body, properties, journey }: Copyable): Outgoing {
+export function plainCopy({ id, body, properties, journey, keepsOrder }: Copyable): Outgoing {
   const headers: ExactHeaders = carriedHeaders(properties.headers);
   Object.assign(headers, summaryHeaders(journey));
   const options = optionsOf(properties, id, headers);
   const withheld = withheldProperties(properties);
   const binary = headers[EXACT]?.binary;
   if (binary) withheld.exact = { binary };
+  if (keepsOrder) {
+    withheld.priority = options.priority;
+    options.priority = undefined;
+  }
   headers[NOTE] = JSON.stringify({ journey, withheld: toPlain(withheld) });
   options.expiration = expirationOf(journey);
   return { body, options };

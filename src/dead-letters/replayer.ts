@@ -138,6 +138,7 @@ export class Replayer extends Chore {
     return {
       id: messageId ?? original.messageId,
       body: sent,
+      keepsOrder: this.catalogue.get(destination)?.settings.fifo,
       properties: { ...properties, messageId: messageId ?? properties.messageId },
       journey: {
         queue: destination,

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Broker } from '../broker/broker';
 import { addressOf } from '../broker/layout';
-import { firstCopy, publishCopy, type Message } from '../broker/message';
+import { firstCopy, publishCopy, type Copyable, type Message } from '../broker/message';
 import { NotPublishedError } from '../broker/publisher';
 import { ByteBudget } from '../concurrency/byte-budget';
 import { databaseNow } from '../concurrency/clock';
@@ -71,13 +71,15 @@ export class Sender {
     await Promise.all(
       messages
         .filter((message) => !isParked(message))
-        .map((message) => this.publish(queue.name, message)),
+        .map((message) =>
+          this.publish(queue.name, { ...message, keepsOrder: queue.settings.fifo }),
+        ),
     );
 
     for (const { body } of drafts) countSent(this.tallies.of(queue.name), body);
   }
 
-  private async publish(queue: string, message: Message): Promise<void> {
+  private async publish(queue: string, message: Copyable): Promise<void> {
     const { publisher } = this.broker;
     try {
       await publisher.publish(addressOf(queue), firstCopy(message));

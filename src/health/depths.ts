@@ -82,13 +82,11 @@ export class Depths {
       settings.fifo ? orNull(this.priorityCounts.get()) : null,
     ]);
     const parked = allParked && (allParked.get(name) ?? NOTHING_PARKED);
-    // Most of a FIFO queue is in PostgreSQL, so the broker's part alone would mislead.
+    // Retries and most of a FIFO queue are in PostgreSQL, so the broker's part alone would mislead.
     const sum = (inBroker: number | null, inTable: number | undefined): number | null =>
-      inBroker === null || (settings.fifo && inTable === undefined)
-        ? null
-        : inBroker + (inTable ?? 0);
+      inBroker === null || inTable === undefined ? null : inBroker + inTable;
     return {
-      ready: sum(ready, parked?.ready),
+      ready: sum(ready, parked?.ready ?? (settings.fifo ? undefined : 0)),
       retrying: sum(retrying, parked?.retrying),
       deadLetters: open && (open.get(name)?.count ?? 0),
       // What a standard queue's target has taken from the table is counted under `unacked`.

@@ -40,7 +40,9 @@ export class QueueRemoval {
     try {
       await this.untilAllHaveHeard(queue);
       const why = `The queue of its replay was deleted by ${who}`;
-      const taken = force ? await this.purgedReplays.takeFromBroker(queue, why) : undefined;
+      const isOurs = !(await foundInBroker(this.database, queue.name)).includes(queue.name);
+      const taken =
+        force && isOurs ? await this.purgedReplays.takeFromBroker(queue, why) : undefined;
       return await this.changes.exclusively(async (sql) => {
         await this.purgedReplays.reopen(sql, queue, why);
         const removed = (taken ?? 0) + (await this.destroy(sql, queue, force));
