@@ -1,3 +1,4 @@
+import { replayExchange } from '../broker/keyed-publisher';
 import { collectorRoll, pauseMarker, type ErrorRoute } from '../broker/layout';
 import { ACCESS_REFUSED, replyCodeOf, type Topology } from '../broker/topology';
 import type { UsedQueue } from '../risks/used-queues';
@@ -24,7 +25,12 @@ export async function checkRights(
 
   // The service does without these, less well.
   const wants: Need[] = [];
-  if (errors) wants.push(['configure', pauseMarker(name), 'keep a pause while PostgreSQL is out']);
+  if (errors) {
+    wants.push(
+      ['configure', pauseMarker(name), 'keep a pause while PostgreSQL is out'],
+      ['configure', replayExchange(name), 'replay under any routing key'],
+    );
+  }
   if (mustBeAlone)
     wants.push(['configure', collectorRoll(name), "tell its own consumers from other people's"]);
   for (const want of wants) {

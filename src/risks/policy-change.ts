@@ -1,5 +1,5 @@
 import { NO_DELIVERY_LIMIT } from '../broker/layout';
-import type { Policy } from '../broker/management/policies';
+import { isOfOtherType, type Policy } from '../broker/management/policies';
 import {
   NO_LENGTH_LIMIT,
   settingsOf,
@@ -43,7 +43,10 @@ export function commandFor(queue: QueueSetup, vhost: string, change: PolicyChang
     keys: Record<string, unknown>,
     harmless: object,
   ): string => {
-    const kept = displaced.flatMap(({ definition }) => Object.entries(definition));
+    const kept = displaced
+      .flatMap(({ definition }) => Object.entries(definition))
+      // Such a key does nothing for this queue, and could make the broker pass the new policy over.
+      .filter(([key]) => !isOfOtherType(key, queue.type));
     const definition = JSON.stringify({ ...Object.fromEntries(kept), ...keys });
     const priority = Math.max(0, ...displaced.map(({ priority }) => priority)) + 1;
     return [

@@ -96,10 +96,14 @@ export class Management {
   private async takeSurvey(): Promise<Survey | undefined> {
     if (!this.api) return undefined;
     const beganAt = performance.now();
-    const slow = setTimeout(() => this.trouble.report(TOO_SLOW), MAX_AGE);
+    // A hung API is reported before its request times out, and not again for each later one.
+    const slow = setTimeout(() => {
+      if (!this.problem) this.trouble.report(TOO_SLOW);
+    }, MAX_AGE);
     try {
       const [survey] = await Promise.all([Survey.take(this.api), this.assertSameBroker(this.api)]);
       if (performance.now() - beganAt < MAX_AGE) this.trouble.clear();
+      else this.trouble.report(TOO_SLOW);
       return (this.lastSurvey = survey);
     } catch (error) {
       if (!this.isClosed) this.trouble.report(error);

@@ -37,13 +37,16 @@ export function policiesFor(queue: { name: string; type: string }, policies: Pol
     .map(({ policy }) => policy);
 }
 
+export function isOfOtherType(key: string, queueType: string): boolean {
+  return KEYS_OF_OTHER_TYPES[queueType]?.test(key) ?? false;
+}
+
 function applies(policy: Policy, queue: { name: string; type: string }): boolean | undefined {
   const kinds = KINDS[queue.type] ?? ['queues', `${queue.type}_queues`];
   if (!['all', ...kinds].includes(policy['apply-to'])) return false;
   const isMatch = matches(policy.pattern, queue.name);
-  const otherKeys = KEYS_OF_OTHER_TYPES[queue.type];
   // Which keys these are has changed between versions.
-  if (isMatch && Object.keys(policy.definition).some((key) => otherKeys?.test(key)))
+  if (isMatch && Object.keys(policy.definition).some((key) => isOfOtherType(key, queue.type)))
     return undefined;
   return isMatch;
 }
