@@ -3,7 +3,7 @@ import type { Client } from 'pg';
 import type { DataSource, QueryRunner } from 'typeorm';
 import { Semaphore } from '../concurrency/semaphore';
 import { sqlStateOf } from '../policy/classify';
-import { outage } from './statements';
+import { OutageError } from './statements';
 
 export type Purpose = 'probe' | 'service' | 'target';
 
@@ -69,7 +69,7 @@ export class Connections {
           continue;
         }
         // Otherwise each caller in the line would wait for a time-out of its own, one after another.
-        const failure = outage(error);
+        const failure = new OutageError(error);
         if (purpose !== 'probe')
           for (const limit of this.limits.target) limit.refuseWaiters(failure);
         throw failure;

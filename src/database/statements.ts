@@ -99,10 +99,13 @@ export async function runTransaction<Value>(
   }
 }
 
-export function outage(error: unknown): TargetDownError {
-  return new TargetDownError(`PostgreSQL: ${describeError(error)}`);
+/** The server could not be reached, or the connection to it was lost. */
+export class OutageError extends TargetDownError {
+  constructor(cause: unknown) {
+    super(`PostgreSQL: ${describeError(cause)}`);
+  }
 }
 
 function serverErrorOrOutage(error: unknown): Error {
-  return sqlStateOf(error) ? (error as Error) : outage(error);
+  return sqlStateOf(error) ? (error as Error) : new OutageError(error);
 }

@@ -1,6 +1,7 @@
 import { Shared } from '../concurrency/shared';
 import { SECOND } from '../config/duration';
 import type { TargetSql } from '../database/database';
+import { OutageError } from '../database/statements';
 import { prepareThenWrite, type Outcome } from '../delivery/batch';
 import { BadMessageError } from '../policy/errors';
 import type { Row } from './row';
@@ -39,7 +40,7 @@ export class Table {
       );
     const shape = await this.shape();
     let outcomes = await attempt(items, shape);
-    if (!outcomes.some(Boolean)) return outcomes;
+    if (outcomes.every((outcome) => !outcome || outcome instanceof OutageError)) return outcomes;
 
     // A column may have just been added, widened or retyped, so look again before blaming any row.
     try {
