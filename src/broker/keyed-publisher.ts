@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { addressOf } from './layout';
+import { sendCopy, type Copyable } from './message';
 import { NotPublishedError, type Outgoing, type Publisher } from './publisher';
 import { ACCESS_REFUSED, EXCLUSIVE_TO_ANOTHER, replyCodeOf, type Topology } from './topology';
 
@@ -19,7 +19,7 @@ export function isReplayExchange(name: string | undefined): boolean {
 }
 
 /** The account's rights leave no way to reach the queue under that key. */
-export class KeyNotKeptError extends NotPublishedError {
+class KeyNotKeptError extends NotPublishedError {
   constructor(queue: string, routingKey: string) {
     super(
       'forbidden',
@@ -47,34 +47,46 @@ export class KeyedPublisher {
 
   /** Messages that are given for one queue at one time share a channel, and keep their order. */
   async publish(queue: string, routingKey: string, message: Outgoing): Promise<void> {
-    const outlet = `to\0${queue}`;
-    const isOwnName = routingKey === queue;
-    // One that needs no way still waits for the one being found, so as not to overtake.
-    const way = await (isOwnName
-      ? this.ways.get(queue)
-      : sharing(this.ways, queue, () => this.findWay(queue)));
-    if (isOwnName) return this.publisher.publish(addressOf(queue), message, outlet);
+    try {
+      await this.route(queue, routingKey, message);
+    } catch (error) {
+      if (!(error instanceof NotPublishedError)) throw error;
+      // The publisher's own words would take the routing key for the queue's name.
+      if (error.kind === 'unroutable') error.message = `the queue "${queue}" does not exist`;
+      if (error.kind === 'full')
+        error.message = `the broker refused it, as it does when "${queue}" is full`;
+      throw error;
+    }
+  }
 
-    if (way === 'no queue')
-      throw new NotPublishedError('unroutable', `the queue "${queue}" does not exist`);
-    if (way === 'exchange')
-      return this.publisher.publish(
-        { exchange: replayExchange(queue), routingKey },
-        message,
-        outlet,
-      );
+  /** For a queue that we read. Its copy's journey holds the key, so it can do without if it must. */
+  async publishCopy(queue: string, routingKey: string, message: Copyable): Promise<void> {
+    try {
+      await sendCopy((copy) => this.publish(queue, routingKey, copy), message);
+    } catch (error) {
+      if (!(error instanceof KeyNotKeptError)) throw error;
+      await sendCopy((copy) => this.publish(queue, queue, copy), message);
+    }
+  }
+
+  private async route(queue: string, routingKey: string, message: Outgoing): Promise<void> {
+    const send = (exchange: string, outgoing = message): Promise<void> =>
+      this.publisher.publish({ exchange, routingKey }, outgoing, `to\0${queue}`);
+
+    if (routingKey === queue) {
+      // The default exchange will do. It waits all the same, so as not to overtake others.
+      await this.ways.get(queue);
+      return send('');
+    }
+    const way = await sharing(this.ways, queue, () => this.findWay(queue));
+    if (way === 'exchange') return send(replayExchange(queue));
+    if (way === 'no queue') throw new NotPublishedError('unroutable', 'no queue');
 
     // The default exchange also delivers to each queue that the header BCC names, and the broker takes
     // that header off. But a queue that is named as the routing key would get a copy as well.
     if (!(await sharing(this.freeNames, routingKey, () => this.isNoQueue(routingKey))))
       throw new KeyNotKeptError(queue, routingKey);
-    const options = { ...message.options, BCC: queue };
-    return this.publisher
-      .publish(addressOf(routingKey), { body: message.body, options }, outlet)
-      .catch((error: unknown) => {
-        if (!(error instanceof NotPublishedError && error.kind === 'unroutable')) throw error;
-        throw new NotPublishedError('unroutable', `the queue "${queue}" does not exist`);
-      });
+    return send('', { body: message.body, options: { ...message.options, BCC: queue } });
   }
 
   private async findWay(queue: string): Promise<Way> {

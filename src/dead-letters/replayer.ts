@@ -1,9 +1,8 @@
 import { unescape } from 'node:querystring';
 import { Injectable } from '@nestjs/common';
 import { Broker } from '../broker/broker';
-import { KeyNotKeptError } from '../broker/keyed-publisher';
-import { digestOf, sendAsItCame, sendCopy, type Copyable } from '../broker/message';
-import { NotPublishedError } from '../broker/publisher';
+import { digestOf, sendAsItCame, type Copyable } from '../broker/message';
+import { NotPublishedError, type Outgoing } from '../broker/publisher';
 import { atMost, renewing } from '../concurrency/time';
 import { SECOND } from '../config/duration';
 import { Settings } from '../config/settings';
@@ -103,24 +102,13 @@ export class Replayer extends Chore {
     const routingKey = routingKeyOf(replay);
     const copy = this.copyFor(replay);
 
-    if (!this.isReadByUs(destination)) {
-      const userId = this.ownUserId(copy.properties.userId);
-      return sendAsItCame(({ body, options }) => {
-        return keyedPublisher.publish(destination, routingKey, {
-          body,
-          options: { ...options, userId },
-        });
-      }, copy);
-    }
-    const sendUnder = (key: string): Promise<void> =>
-      sendCopy((outgoing) => keyedPublisher.publish(destination, key, outgoing), copy);
-    try {
-      await sendUnder(routingKey);
-    } catch (error) {
-      // We read the original key from the copy's journey, so we can do without it.
-      if (!(error instanceof KeyNotKeptError)) throw error;
-      await sendUnder(destination);
-    }
+    if (this.isReadByUs(destination))
+      return keyedPublisher.publishCopy(destination, routingKey, copy);
+
+    const userId = this.ownUserId(copy.properties.userId);
+    const send = ({ body, options }: Outgoing): Promise<void> =>
+      keyedPublisher.publish(destination, routingKey, { body, options: { ...options, userId } });
+    return sendAsItCame(send, copy);
   }
 
   /** Always made from the original, so nothing builds up however often it is replayed. */

@@ -1,6 +1,5 @@
 import type { Broker } from '../broker/broker';
-import { addressOf } from '../broker/layout';
-import { publishCopy, type Message } from '../broker/message';
+import type { Message } from '../broker/message';
 import { NotPublishedError } from '../broker/publisher';
 import { factsOf, unchangeableSettings } from '../broker/queue-facts';
 import { queueTypeOf, refuseStream, type QueueType } from '../broker/queue-type';
@@ -67,8 +66,12 @@ export class Exits {
     await this.parking.add({ message: this.protect(message), wait });
   }
 
+  /** Under the key that it came with, as an AMQP consumer may take it or the broker dead-letter it. */
   async toOwnQueue(message: Message): Promise<void> {
-    await publishCopy(this.broker.publisher, addressOf(this.plan.name), this.protect(message));
+    const { name } = this.plan;
+    const { exchange, routingKey } = message.journey;
+    const key = exchange ? routingKey : name;
+    await this.broker.keyedPublisher.publishCopy(name, key, this.protect(message));
   }
 
   /** For a message that has just left its queue. If that has filled up since, it is parked instead. */

@@ -136,6 +136,12 @@ describe('the routing key', () => {
     await replay(await service.deadLetterOf('managed'));
     expect((await client.take('inbox')).fields.routingKey).toBe('inbox.paid');
   });
+
+  it('is still on a message that a REST receiver has put back', async () => {
+    await client.publish('shop', 'inbox.paid', 'body', {});
+    await service.settle('nack', 'inbox', await service.receive('inbox'));
+    expect((await client.take('inbox')).fields.routingKey).toBe('inbox.paid');
+  });
 });
 
 describe('headers and properties', () => {
