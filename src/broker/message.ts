@@ -1,11 +1,11 @@
 import { hash, randomUUID } from 'node:crypto';
 import type { Message as Raw } from 'amqplib';
-import { z } from 'zod';
 import { databaseNow } from '../concurrency/clock';
 import type { Content } from '../content/encoding';
 import { storableText } from '../policy/failure';
-import { journeySchema, type Journey } from './journey';
+import type { Journey } from './journey';
 import type { Address } from './layout';
+import { NOTE, NOTE_IN_BODY, readNote, SENT } from './note';
 import {
   carriedHeaders,
   carriedProperties,
@@ -39,36 +39,6 @@ export function contentOfMessage({
 }: Pick<Message, 'body' | 'properties'>): Content {
   return { body, contentType: properties.contentType, contentEncoding: properties.contentEncoding };
 }
-
-const NOTE = 'x-dlc';
-/** The length of a note that was too large for a header, and stands before the body instead. */
-const NOTE_IN_BODY = 'x-dlc-note-bytes';
-/** Stands in for the note of a message that has no journey yet. */
-const SENT = 'x-dlc-sent';
-
-const text = z.string().optional();
-const table = z.record(z.string(), z.unknown()).optional();
-const noteSchema = z.object({
-  journey: journeySchema,
-  /** The id that we know it by, on a copy whose message id is the producer's own. */
-  id: text,
-  /** The original's properties that the copy does not carry. */
-  withheld: z.looseObject({
-    contentType: text,
-    contentEncoding: text,
-    correlationId: text,
-    replyTo: text,
-    messageId: text,
-    headers: table,
-    exact: z
-      .object({
-        headers: table,
-        binary: z.record(z.string(), z.string()).optional(),
-        timestamp: z.string().regex(/^\d+$/).optional(),
-      })
-      .optional(),
-  }),
-});
 
 /** Reads a delivery. Except on a dead-letter queue, a journey counts only if it is about `queue`. */
 export function readMessage(raw: Raw, queue: string, isDeadLetterQueue = false): Message {
@@ -125,23 +95,6 @@ export function digestOf(body: Buffer): string {
 /** amqplib decodes a binary id with loss, after which two different ids could look the same. */
 export function usableId(id: string | undefined): string | undefined {
   return id && !id.includes('\uFFFD') ? id : undefined;
-}
-
-function readNote(
-  headers: Headers,
-  body: Buffer,
-): (z.infer<typeof noteSchema> & { bytesInBody: number }) | undefined {
-  const size = headers[NOTE_IN_BODY];
-  const bytesInBody = typeof size === 'number' && size > 0 ? size : 0;
-  const json = bytesInBody ? body.toString('utf8', 0, bytesInBody) : headers[NOTE];
-  if (typeof json !== 'string') return undefined;
-  try {
-    const { journey, id, withheld } = noteSchema.parse(JSON.parse(json));
-    return { journey, id, withheld, bytesInBody };
-  } catch {
-    // Anyone can write a header. One that we did not write is the producer's own business.
-    return undefined;
-  }
 }
 
 /** What is needed to publish a copy. With no `id`, the copy has none. */
