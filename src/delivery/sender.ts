@@ -27,6 +27,8 @@ const MAX_BYTES_ON_THE_WAY = 16 * 1024 * 1024;
 @Injectable()
 export class Sender {
   private readonly budget = new ByteBudget(MAX_BYTES_ON_THE_WAY);
+  /** The encrypted queues of an exchange share one sealed body. */
+  private readonly sealed = new WeakMap<Draft, Buffer>();
 
   constructor(
     private readonly broker: Broker,
@@ -61,8 +63,7 @@ export class Sender {
   }
 
   private async store(queue: QueuePlan, drafts: Draft[]): Promise<void> {
-    const exits = this.catalogue.exitsOf(queue);
-    const messages = drafts.map((draft) => exits.protect(messageOf(draft, queue)));
+    const messages = drafts.map((draft) => this.protect(draft, queue));
     // A FIFO message takes its place in the order first, and waits there.
     const isParked = ({ journey }: Message): boolean =>
       !queue.settings.fifo && journey.notBefore !== undefined;
@@ -77,6 +78,14 @@ export class Sender {
     );
 
     for (const { body } of drafts) countSent(this.tallies.of(queue.name), body);
+  }
+
+  private protect(draft: Draft, queue: QueuePlan): Message {
+    const message = messageOf(draft, queue);
+    if (!queue.settings.encrypted) return message;
+    message.body = this.sealed.get(draft) ?? this.catalogue.exitsOf(queue).protect(message).body;
+    this.sealed.set(draft, message.body);
+    return message;
   }
 
   private async publish(queue: string, message: Copyable): Promise<void> {

@@ -1,6 +1,7 @@
 import { Get, Header } from '@nestjs/common';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { Allow, GuardedController } from '../access/access.guard';
+import { databaseNow } from '../concurrency/clock';
 import { SECOND } from '../config/duration';
 import { Consumers } from '../delivery/consumers';
 import { QUEUE_STATES } from '../delivery/status';
@@ -93,8 +94,8 @@ export class MetricsController {
       this.depths.openDeadLetters(),
       this.health.serverProblems(),
     ]);
-    const ageOf = (time: string | Date | null | undefined): number =>
-      time ? (Date.now() - new Date(time).getTime()) / SECOND : 0;
+    const ageOf = (time: string | Date | null | undefined, now = Date.now()): number =>
+      time ? (now - new Date(time).getTime()) / SECOND : 0;
 
     for (const [server, problem] of Object.entries(problems)) up.set({ server }, problem ? 0 : 1);
     for (const [queue, status] of Object.entries({ ...depths, ...collectors })) {
@@ -115,7 +116,7 @@ export class MetricsController {
     }
     for (const queue of open ? new Set([...Object.keys(depths), ...open.keys()]) : []) {
       deadLetters.set({ queue: queue ?? '' }, open?.get(queue)?.count ?? 0);
-      oldest.set({ queue: queue ?? '' }, ageOf(open?.get(queue)?.oldestAt));
+      oldest.set({ queue: queue ?? '' }, ageOf(open?.get(queue)?.oldestAt, databaseNow()));
     }
     for (const queue of Object.keys(depths)) {
       const tally = this.tallies.of(queue);

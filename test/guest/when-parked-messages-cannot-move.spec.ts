@@ -104,7 +104,7 @@ it('parks an encrypted FIFO message once, when it is redelivered long after a cr
   await stage.interrupt(
     "SELECT pg_advisory_xact_lock(hashtext('dlc.groups'), hashtext('vault'))",
     () => stage.publish('secret', { messageId: 'once' }, 'vault'),
-    () => Promise.resolve(broker.freeze()),
+    () => Promise.resolve().then(() => broker.freeze()),
   );
   await eventually(async () => expect(await stage.sql('SELECT FROM dlc.parked')).toHaveLength(1));
   await first.stop('SIGKILL');
