@@ -26,3 +26,10 @@ export function refuseStream(queue: string, type: QueueType | undefined): void {
   if (type === 'stream')
     throw new Error(`"${queue}" is a stream, and only a classic or quorum queue can be used`);
 }
+
+/** What a queue does with a message that has been returned to it too often. */
+export type AfterReturns = 'nothing' | 'dead-letters' | 'may drop';
+
+export function afterReturnsOn(type: QueueType | undefined): AfterReturns {
+  return type === 'classic' ? 'nothing' : 'may drop';
+}

@@ -1,5 +1,7 @@
 import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
+import { Broker } from '../broker/broker';
+import { losesMessages } from '../broker/management/queue-setup';
 import { deadLetterKeyOf, fateOf, MOVED_FROM_HEADER } from '../broker/fate';
 import { carriedHeaders, carriedProperties } from '../broker/properties';
 import { Settings } from '../config/settings';
@@ -32,6 +34,7 @@ interface Sorted {
 @Injectable()
 export class Collector implements DeadLetterKeeper {
   constructor(
+    private readonly broker: Broker,
     private readonly database: Database,
     private readonly settings: Settings,
     private readonly catalogue: Catalogue,
@@ -51,6 +54,7 @@ export class Collector implements DeadLetterKeeper {
     const sorted: Sorted[] = [];
     try {
       for (const item of dead) sorted.push(this.sort(item));
+      await this.cancelUnsafeMoves(sorted);
       const stored = sorted.filter(({ next, isDropped }) => !next && !isDropped);
       // This can be repeated harmlessly, so it goes first.
       if (stored.length > 0)
@@ -67,6 +71,15 @@ export class Collector implements DeadLetterKeeper {
       if (source) this.tallies.of(source.name)[isDropped ? 'dropped' : 'deadLettered']++;
     };
     return Promise.all(sorted.map((item) => finish(item).catch(asHold)));
+  }
+
+  /** A message stays a dead letter if the queue that it would move to is known to drop messages. */
+  private async cancelUnsafeMoves(sorted: Sorted[]): Promise<void> {
+    for (const queue of new Set(sorted.flatMap(({ next }) => next ?? []))) {
+      const setup = await this.broker.management.setupOf(queue.name);
+      if (!setup || !losesMessages(setup)) continue;
+      for (const item of sorted) if (item.next === queue) item.next = undefined;
+    }
   }
 
   private sort({ message, deadLetterQueue }: DeadMessage): Sorted {

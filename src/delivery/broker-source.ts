@@ -3,7 +3,7 @@ import type { Broker } from '../broker/broker';
 import { Intake, START_AGAIN } from '../broker/intake';
 import { addressOf } from '../broker/layout';
 import { publishCopy, readMessage, type Message } from '../broker/message';
-import type { QueueType } from '../broker/queue-type';
+import type { AfterReturns } from '../broker/queue-type';
 import { Coalescer } from '../concurrency/coalescer';
 import { atMost, pause } from '../concurrency/time';
 import { SECOND } from '../config/duration';
@@ -16,6 +16,15 @@ import type { Source, Taken } from './source';
 
 const REPLACED_AT_A_TIME = { size: 200, concurrency: 1 };
 const REPLACE_AGAIN_AFTER = 5 * SECOND;
+/**
+ * A connection that is lost between a copy and its ack leaves two messages. So where a delivery limit
+ * cannot lose the message, the new connection first has to show that it lasts.
+ */
+const RENEW_REDELIVERED_AFTER: Record<AfterReturns, number> = {
+  'may drop': 0,
+  'dead-letters': 3 * SECOND,
+  nothing: Infinity,
+};
 
 interface Unacked extends Taken {
   raw: Raw;
@@ -38,7 +47,6 @@ export class BrokerSource implements Source {
   readonly closed: AbortSignal;
   private readonly intake: Intake;
   private readonly settling: Settling<Unacked>;
-  private readonly countsReturns: boolean;
   private readonly toTail = new Coalescer(
     (taken: Unacked[]) => this.replaceAll(taken),
     REPLACED_AT_A_TIME,
@@ -49,10 +57,9 @@ export class BrokerSource implements Source {
   constructor(
     private readonly plan: LanePlan,
     channel: Channel,
-    type: QueueType | undefined,
+    private readonly afterReturns: AfterReturns,
     private readonly parts: Parts,
   ) {
-    this.countsReturns = type !== 'classic';
     this.intake = new Intake(parts.broker.consuming, channel, {
       queue: plan.name,
       maxPrefetch: plan.limits.prefetch,
@@ -99,7 +106,7 @@ export class BrokerSource implements Source {
 
   /**
    * The broker closes a channel that keeps a message unacked for too long. One that has been
-   * redelivered is renewed at once in a hold, as the next lost connection might be its last.
+   * redelivered is renewed sooner in a hold, as the next lost connection might be its last.
    */
   renew(maxAge: number, isHolding: boolean): ((taken: Taken) => boolean) | undefined {
     const oldest = Date.now() - maxAge;
@@ -107,7 +114,9 @@ export class BrokerSource implements Source {
     if (this.plan.limits.keepsOrder) return isOld;
     if (!this.canReplace) return undefined;
     for (const taken of this.settling.giveUp(isOld)) this.sendToTail(taken);
-    return (taken) => isOld(taken) || (isHolding && this.countsReturns && taken.wasRedelivered);
+    const redeliveredBefore = Date.now() - RENEW_REDELIVERED_AFTER[this.afterReturns];
+    return (taken) =>
+      isOld(taken) || (isHolding && taken.wasRedelivered && taken.receivedAt <= redeliveredBefore);
   }
 
   ack(taken: Unacked): void {
@@ -179,7 +188,7 @@ export class BrokerSource implements Source {
 
   /** A try that failed may have reached the target all the same, under an id made on receipt. */
   private async putBack(taken: Unacked, wasTried: boolean): Promise<void> {
-    const needsCopy = this.countsReturns || (wasTried && !taken.message.idIsStored);
+    const needsCopy = this.afterReturns !== 'nothing' || (wasTried && !taken.message.idIsStored);
     if (!needsCopy || !(await this.replace(taken))) this.intake.requeue(taken.raw);
   }
 

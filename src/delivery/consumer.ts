@@ -122,14 +122,14 @@ export class Consumer {
   private async openQueue(queue: QueuePlan, paused: PausedQueue): Promise<Source | Standstill> {
     const { broker, catalogue } = this.around;
     const exits = catalogue.exitsOf(queue);
-    const type = await exits.declare();
+    const afterReturns = await exits.declare();
     if (await this.readPause()) {
-      await paused.keepAlive(type);
+      await paused.keepAlive(afterReturns !== 'nothing');
       return PAUSED;
     }
     paused.resumed();
     const channel = await broker.consuming.channel();
-    return new BrokerSource(this.plan, channel, type, { ...this.around, exits });
+    return new BrokerSource(this.plan, channel, afterReturns, { ...this.around, exits });
   }
 
   private async readPause(): Promise<boolean> {

@@ -2,7 +2,7 @@ import type { Broker } from '../broker/broker';
 import type { Message } from '../broker/message';
 import { NotPublishedError } from '../broker/publisher';
 import { factsOf, unchangeableSettings } from '../broker/queue-facts';
-import { queueTypeOf, refuseStream, type QueueType } from '../broker/queue-type';
+import { queueTypeOf, refuseStream, afterReturnsOn, type AfterReturns } from '../broker/queue-type';
 import { Coalescer } from '../concurrency/coalescer';
 import { Shared } from '../concurrency/shared';
 import { SECOND } from '../config/duration';
@@ -38,20 +38,18 @@ export class Exits {
   }
 
   /** Throws if the queue cannot be used. Trouble with its error route is left for a message to meet. */
-  async declare(): Promise<QueueType | undefined> {
+  async declare(): Promise<AfterReturns> {
     const { topology } = this.broker;
     const { name, declaration } = this.plan;
     const isOurs = (await topology.ensureQueue(declaration)) === 'ours';
-    const type =
-      isOurs && 'x-queue-type' in declaration.arguments
-        ? 'quorum'
-        : await queueTypeOf(topology, name);
+    const isOurQuorum = isOurs && 'x-queue-type' in declaration.arguments;
+    const type = isOurQuorum ? 'quorum' : await queueTypeOf(topology, name);
     refuseStream(name, type);
     const facts = !isOurs && (await factsOf(topology, name));
     const conflict = facts && unchangeableSettings(facts, declaration);
     if (conflict) throw new Error(conflict);
     await this.errorRoute.get().catch(() => undefined);
-    return type;
+    return isOurQuorum ? 'dead-letters' : afterReturnsOn(type);
   }
 
   /** As it may be stored: encrypted, if its queue is. */

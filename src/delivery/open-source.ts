@@ -1,7 +1,7 @@
 import type { Broker } from '../broker/broker';
 import { START_AGAIN } from '../broker/intake';
 import { joinCollectors, othersConsuming } from '../broker/other-consumers';
-import { queueTypeOf, refuseStream } from '../broker/queue-type';
+import { afterReturnsOn, queueTypeOf, refuseStream } from '../broker/queue-type';
 import type { Shared } from '../concurrency/shared';
 import { pause, within } from '../concurrency/time';
 import { SECOND } from '../config/duration';
@@ -53,13 +53,16 @@ export async function openForParking(
   const { broker, catalogue } = around;
   await catalogue.confirm(plan.name);
   const exits = catalogue.exitsOf(plan.queue);
-  const type = await exits.declare();
+  const afterReturns = await exits.declare();
   try {
     await within(SECOND, around.parkable.get());
   } catch (error) {
     return { state: 'holding', reason: `Messages cannot be parked: ${asHold(error).message}` };
   }
-  return new BrokerSource(plan, await broker.consuming.channel(), type, { ...around, exits });
+  return new BrokerSource(plan, await broker.consuming.channel(), afterReturns, {
+    ...around,
+    exits,
+  });
 }
 
 export async function openDeadLetterQueue(
@@ -85,7 +88,7 @@ export async function openDeadLetterQueue(
       .catch(() => undefined);
 
   const roll = mustBeAlone ? await joinCollectors(consuming, name) : undefined;
-  const source = new BrokerSource(plan, await consuming.channel(), type, {
+  const source = new BrokerSource(plan, await consuming.channel(), afterReturnsOn(type), {
     ...around,
     exits: undefined,
   });

@@ -3,7 +3,6 @@ import { setDeadline } from '../broker/fate';
 import { limitOf } from '../broker/management/queue-setup';
 import { readMessage } from '../broker/message';
 import { ackPulled } from '../broker/pull';
-import type { QueueType } from '../broker/queue-type';
 import { SECOND } from '../config/duration';
 import { countSent, type Tally } from '../stats/tallies';
 import type { Exits } from './exits';
@@ -27,11 +26,11 @@ export class PausedQueue {
   ) {}
 
   /** Call it every few seconds. */
-  async keepAlive(type: QueueType | undefined): Promise<void> {
+  async keepAlive(isQuorum: boolean): Promise<void> {
     const { plan } = this.exits;
     const { broker } = this;
     this.usedAt ??= Date.now();
-    if (type === 'classic' || this.hasFailed || broker.obstacle) return;
+    if (!isQuorum || this.hasFailed || broker.obstacle) return;
     if (Date.now() - this.usedAt < USE_EVERY) return;
     const setup = await broker.management.setupOf(plan.name);
     if (setup && limitOf(setup, 'expires') === Infinity) return;

@@ -3,7 +3,7 @@ import type { DataService } from '../support/data-service';
 import { eventually } from '../support/eventually';
 import { range, sale, SALES, Stage } from '../support/stage';
 
-// No test here gives the service a management URL, so it cannot see the policies.
+// Except in the last test, the service has no management URL, and so cannot see the policies.
 
 let stage: Stage;
 let target: DataService;
@@ -258,4 +258,15 @@ it('drops no held Nest request where queues are quorum queues by default', async
   await stage.sql('ALTER TABLE moved RENAME TO sales');
   await stage.rows(1);
   await service.drained(SALES);
+});
+
+it('moves nothing into a queue that the management API shows to drop messages', async () => {
+  await stage.policy({ expires: 3_600_000 }, '^due$');
+  const service = await stage.start(
+    { sales: false, queues: { reminders: { ttl: 100, deadLetterQueue: 'due' }, due: {} } },
+    { DLC_MANAGEMENT_URL: JSON.parse(process.env.TEST_SERVERS!).rabbit.managementUrl },
+  );
+
+  await publishAll(3, 'reminder', 'reminders');
+  await service.deadLetters(3, 'cause=expired');
 });

@@ -82,3 +82,10 @@ export function keepsMessages(queue: QueueSetup): boolean {
   const lasts = queue.durable && !queue.autoDelete && queue.type !== 'stream';
   return lasts && droppingLimits(queue).length === 0;
 }
+
+/** Whether a message that only waits in it can vanish, and not just be dead-lettered. */
+export function losesMessages(queue: QueueSetup): boolean {
+  const limits = droppingLimits(queue);
+  const deadLetters = textOf(queue, 'dead-letter-exchange') !== undefined;
+  return limits.includes('expires') || (limits.length > 0 && !deadLetters);
+}
