@@ -1,15 +1,20 @@
-/** Each layer may import those above it in this list, and no folder imports its own layer. */
-const LAYERS = [
-  ['policy', 'local-servers'],
-  ['content', 'config', 'logging'],
-  ['concurrency', 'http'],
-  ['broker', 'database', 'access'],
-  ['audit', 'parked', 'stats'],
-  ['delivery'],
-  ['targets', 'dead-letters', 'handlers', 'risks'],
-  ['health', 'check', 'jobs'],
-  ['queues'],
-  ['sales', 'cli', 'metrics', 'openapi', 'console', 'console-page'],
+/** From the ground up. A folder of src/ may import only those listed before it. */
+const FOLDERS = [
+  'common',
+  'policy',
+  'message',
+  'platform',
+  'parked',
+  'catalogue',
+  'delivery',
+  'targets',
+  'dead-letters',
+  'monitoring',
+  'queues',
+  'sales',
+  'service',
+  'cli',
+  'console',
 ];
 
 const anyOf = (folders) => `^src/(${folders.join('|')})/`;
@@ -18,37 +23,36 @@ const anyOf = (folders) => `^src/(${folders.join('|')})/`;
 module.exports = {
   forbidden: [
     { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
-    ...LAYERS.flatMap((layer, index) =>
-      layer.map((folder) => ({
-        name: `${folder}-imports-one-way`,
-        severity: 'error',
-        from: { path: `^src/${folder}/` },
-        to: { path: '^src/', pathNot: anyOf([folder, ...LAYERS.slice(0, index).flat()]) },
-      })),
-    ),
-    {
-      name: 'every-folder-has-a-layer',
+    ...FOLDERS.map((folder, index) => ({
+      name: `${folder}-imports-one-way`,
       severity: 'error',
-      from: { path: '^src/[^/]+/', pathNot: anyOf(LAYERS.flat()) },
+      from: { path: `^src/${folder}/` },
+      to: { path: '^src/', pathNot: anyOf(FOLDERS.slice(0, index + 1)) },
+    })),
+    {
+      name: 'every-folder-has-its-place',
+      severity: 'error',
+      from: { path: '^src/[^/]+/', pathNot: anyOf(FOLDERS) },
       to: {},
     },
     {
-      name: 'only-the-app-module-knows-sales',
+      name: 'only-the-service-knows-sales',
       severity: 'error',
-      from: { pathNot: '^src/(sales/|app\\.module\\.ts)' },
+      from: { pathNot: '^src/(sales/|service/app\\.module\\.ts)' },
       to: { path: '^src/sales/' },
     },
     {
       name: 'policy-is-pure',
       severity: 'error',
-      from: { path: '^src/policy/' },
+      from: { path: '^src/(common|policy)/' },
       to: { path: 'node_modules/(@nestjs|@golevelup|amqp|typeorm|pg)' },
     },
     {
-      name: 'clients-share-only-types',
+      name: 'clients-use-only-the-api',
+      comment: 'Of the server they import types alone, besides the small helpers in common/.',
       severity: 'error',
       from: { path: '^src/(cli|console)/' },
-      to: { path: '^src/(?!$1/)', dependencyTypesNot: ['type-only'] },
+      to: { path: '^src/(?!$1/|common/)', dependencyTypesNot: ['type-only'] },
     },
   ],
   options: {

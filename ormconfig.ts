@@ -1,5 +1,5 @@
 import 'reflect-metadata';
-import { MigrationSource } from './src/database/data-source';
+import { MigrationSource } from './src/platform/database/data-source';
 import { SALES_TABLES } from './src/sales/sales.module';
 
 // For the TypeORM CLI: `npm run typeorm -- migration:show`. The service migrates by itself.

@@ -1,10 +1,15 @@
 import { Module, type DynamicModule } from '@nestjs/common';
-import { ChannelModule } from './channel.module';
-import { parseOrExplain } from './config/config-error';
-import { amqpUrls, databaseUrl, encryptionKeys, managementUrl } from './config/environment';
-import { configSchema, type ConfigInput } from './config/schema';
-import { token } from './config/values';
-import { hasToken } from './config/settings';
+import { parseOrExplain } from './platform/config/config-error';
+import {
+  amqpUrls,
+  databaseUrl,
+  encryptionKeys,
+  managementUrl,
+} from './platform/config/environment';
+import { configSchema, type ConfigInput } from './platform/config/schema';
+import { hasToken } from './platform/config/settings';
+import { token } from './platform/config/values';
+import { ChannelModule } from './service/channel.module';
 
 export interface ChannelOptions extends Omit<ConfigInput, 'sales'> {
   /** Default: the variable `AMQP_URL`. */
@@ -19,15 +24,13 @@ export interface ChannelOptions extends Omit<ConfigInput, 'sales'> {
   encryptionKeys?: string;
 }
 
-const optionsSchema = configSchema
-  .omit({ sales: true })
-  .extend({
-    amqpUrl: amqpUrls,
-    managementUrl: managementUrl.optional(),
-    databaseUrl,
-    token: token.optional(),
-    encryptionKeys,
-  });
+const optionsSchema = configSchema.omit({ sales: true }).extend({
+  amqpUrl: amqpUrls,
+  managementUrl: managementUrl.optional(),
+  databaseUrl,
+  token: token.optional(),
+  encryptionKeys,
+});
 
 /** The channel inside another Nest application. Import it once, in the root module. */
 @Module({})

@@ -3,6 +3,6 @@ import { runCli } from './cli/program';
 
 // Loaded on demand, so that the other commands do not wait for Nest and TypeORM.
 void runCli(process.argv, {
-  check: async () => (await import('./check.js')).check(process.env),
-  serve: async () => (await import('./serve.js')).serve(process.env),
+  check: async () => (await import('./service/check/check.js')).check(process.env),
+  serve: async () => (await import('./service/serve.js')).serve(process.env),
 });

@@ -1,6 +1,6 @@
 import { Client, type QueryResultRow } from 'pg';
-import { defaultErrorRoute, workQueue } from '../../src/broker/layout';
-import { MigrationSource } from '../../src/database/data-source';
+import { defaultErrorRoute, workQueue } from '../../src/platform/broker/layout';
+import { MigrationSource } from '../../src/platform/database/data-source';
 import { SALES_EVENTS } from '../../src/sales/sales-queues';
 import { SALES_TABLES } from '../../src/sales/sales.module';
 import { Stage } from '../../test/support/stage';

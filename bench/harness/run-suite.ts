@@ -1,4 +1,4 @@
-import { within } from '../../src/concurrency/time';
+import { within } from '../../src/platform/concurrency/time';
 import { describeFigures, type Figures } from '../report/metrics';
 import type { Size } from './options';
 import type { Servers } from './servers';

@@ -1,5 +1,5 @@
 import { rm } from 'node:fs/promises';
-import { startPostgres, startRabbit } from '../../src/local-servers';
+import { startPostgres, startRabbit } from '../../src/service/local-servers';
 import { scratchFolder } from '../../test/support/scratch';
 import { Arena } from './arena';
 

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { within } from '../../src/concurrency/time';
+import { within } from '../../src/platform/concurrency/time';
 import { Proxy } from '../../test/support/proxy';
 import { MAIN, Service } from '../../test/support/service';
 

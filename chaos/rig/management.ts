@@ -1,4 +1,4 @@
-import type { LocalRabbit } from '../../src/local-servers';
+import type { LocalRabbit } from '../../src/service/local-servers';
 
 const TIMEOUT = 10_000;
 

@@ -1,4 +1,4 @@
-import type { ConfigInput } from '../../src/config/schema';
+import type { ConfigInput } from '../../src/platform/config/schema';
 
 export const QUEUES = {
   sales: 'sales-event-queue',

@@ -4,15 +4,15 @@ import { Client } from 'pg';
 import { stringify } from 'yaml';
 import {
   startPostgres,
-  startRabbitCluster,
   type LocalPostgres,
   type LocalRabbit,
-} from '../../src/local-servers';
+} from '../../src/service/local-servers';
 import { eventually } from '../../test/support/eventually';
 import { progress } from '../progress';
 import { Instance } from './instance';
 import { askBroker, assertReplicated } from './management';
 import { configFor } from './queues';
+import { startRabbitCluster } from './rabbit-cluster';
 
 const NODES = 3;
 const INSTANCES = 3;

@@ -1,4 +1,4 @@
-import { pause } from '../../src/concurrency/time';
+import { pause } from '../../src/platform/concurrency/time';
 import { inTurn } from '../random';
 import type { Instance } from '../rig/instance';
 import { QUEUES } from '../rig/queues';

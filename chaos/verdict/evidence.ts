@@ -1,4 +1,4 @@
-import type { Job } from '../../src/jobs/api';
+import type { Job } from '../../src/dead-letters/jobs/api';
 import type { Planned } from '../traffic/mix';
 
 export interface Sent extends Planned {

@@ -1,4 +1,4 @@
-import type { Job } from '../../src/jobs/api';
+import type { Job } from '../../src/dead-letters/jobs/api';
 import { eventually } from '../../test/support/eventually';
 import { inTurn } from '../random';
 import { select, type Rig } from '../rig/rig';

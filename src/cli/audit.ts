@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import type { AuditEntry } from '../audit/api';
-import type { Page } from '../http/page';
-import type { Client } from './client';
+import type { AuditEntry } from '../platform/audit/api';
+import type { Page } from '../platform/http/page';
+import type { Client } from './api/client';
+import { printPage, withPaging, type PageOptions } from './api/paging';
 import { examples } from './examples';
-import { printPage, withPaging, type PageOptions } from './paging';
-import type { Column } from './table';
-import { moment } from './wording';
+import type { Column } from './terminal/table';
+import { moment } from './terminal/wording';
 
 const COLUMNS: Column<AuditEntry>[] = [
   { head: 'WHEN', cell: ({ at }) => moment(at) },

@@ -1,4 +1,4 @@
-import { oneLine } from './terminal';
+import { oneLine } from './terminal/terminal';
 
 /** A command to copy. Queue names and ids come from messages, so each is quoted for the shell. */
 export function commandLine(

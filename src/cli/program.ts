@@ -1,26 +1,26 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command, CommanderError } from 'commander';
+import { Client } from './api/client';
 import { addAudit } from './audit';
-import { addCauses } from './causes';
-import { Client } from './client';
-import { addDiscardAndRestore } from './discard';
+import { addCauses } from './dead-letters/causes';
+import { addDiscardAndRestore } from './dead-letters/discard';
+import { addExport } from './dead-letters/export';
+import { addJobs } from './dead-letters/jobs';
+import { addList } from './dead-letters/list';
+import { addReplay } from './dead-letters/replay';
+import { addShow } from './dead-letters/show';
 import { examples } from './examples';
-import { addExchanges } from './exchanges';
 import { CliError, EXIT, EXIT_HELP } from './exit';
-import { addExport } from './export';
-import { addHeld } from './held';
-import { addJobs } from './jobs';
-import { addList } from './list';
-import { addPauseAndResume } from './pause';
+import { addReceive } from './messages/receive';
+import { addSend } from './messages/send';
+import { addSettling } from './messages/settle';
+import { addExchanges } from './queues/exchanges';
+import { addHeld } from './queues/held';
+import { addPauseAndResume } from './queues/pause';
 import { addQueues } from './queues/queues';
-import { addReceive } from './receive';
-import { addReplay } from './replay';
-import { addSend } from './send';
-import { addSettling } from './settle';
-import { addShow } from './show';
 import { addStatus } from './status';
-import { endQuietlyOnClosedPipe, print, printable, warn } from './terminal';
+import { endQuietlyOnClosedPipe, print, printable, warn } from './terminal/terminal';
 
 const GROUPS = {
   'Look:': [addStatus, addCauses, addList, addShow, addExport, addAudit],

@@ -1,18 +1,18 @@
 import type { Command } from 'commander';
-import type { QueueStatus } from '../delivery/status';
-import type { QueueDepths } from '../health/depths';
-import type { RiskReport } from '../health/risk-watch';
-import type { Page } from '../http/page';
-import type { Job } from '../jobs/api';
-import { SHORT_SILENCE, type Client } from './client';
+import type { QueueStatus } from '../catalogue/status';
+import type { Job } from '../dead-letters/jobs/api';
+import type { QueueDepths } from '../monitoring/depths';
+import type { RiskReport } from '../monitoring/risk-watch';
+import type { Page } from '../platform/http/page';
+import { SHORT_SILENCE, type Client } from './api/client';
+import { readHealth, type Health, type ServerHealth } from './api/health';
 import { commandLine } from './command-line';
+import { JOB_COLUMNS } from './dead-letters/job-report';
 import { examples } from './examples';
 import { EXIT } from './exit';
-import { readHealth, type Health, type ServerHealth } from './health';
-import { JOB_COLUMNS } from './job-report';
-import { fields, table, type Column } from './table';
-import { print, printJson, warn } from './terminal';
-import { ago, counted } from './wording';
+import { fields, table, type Column } from './terminal/table';
+import { print, printJson, warn } from './terminal/terminal';
+import { ago, counted } from './terminal/wording';
 
 type Row = QueueDepths & { name: string };
 

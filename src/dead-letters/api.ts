@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { databaseNow } from '../concurrency/clock';
-import { parseDuration } from '../config/duration';
-import { count, flag, queueName } from '../config/values';
-import { paging, rowId, type Page } from '../http/page';
+import { databaseNow } from '../common/clock';
+import { parseDuration } from '../common/duration';
+import { count, flag, queueName } from '../platform/config/values';
+import { paging, rowId, type Page } from '../platform/http/page';
 
 export const STATUSES = ['open', 'replayed', 'resolved', 'discarded'] as const;
 export type Status = (typeof STATUSES)[number];

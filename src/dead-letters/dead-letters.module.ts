@@ -1,11 +1,11 @@
 import { Module } from '@nestjs/common';
 import { DeliveryModule } from '../delivery/delivery.module';
-import { Causes } from './causes';
-import { Collector } from './collector';
-import { DeadLetterStore } from './dead-letter-store';
+import { Causes } from './browse/causes';
+import { DeadLetterStore } from './browse/dead-letter-store';
+import { Collector } from './collect/collector';
 import { KeyRotation } from './key-rotation';
-import { PurgedReplays } from './purged-replays';
-import { Replayer } from './replayer';
+import { PurgedReplays } from './replay/purged-replays';
+import { Replayer } from './replay/replayer';
 import { Retention } from './retention';
 
 @Module({

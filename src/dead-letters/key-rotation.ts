@@ -1,8 +1,8 @@
 import { Injectable, Logger } from '@nestjs/common';
-import { HOUR } from '../config/duration';
-import { Keyring, PREFIX_BYTES } from '../content/keyring';
-import { Chore } from '../database/chore';
-import { Database } from '../database/database';
+import { HOUR } from '../common/duration';
+import { Keyring, PREFIX_BYTES } from '../message/content/keyring';
+import { Chore } from '../platform/database/chore';
+import { Database } from '../platform/database/database';
 
 /** A `body` is sealed whole. The other columns are JSON with sealed texts in it. */
 const PLACES = [

@@ -1,11 +1,11 @@
-import { usableId } from '../broker/message';
-import { fromPlain, toPlain, type Properties } from '../broker/properties';
-import { columnsOf, unnestForLookup } from '../database/columns';
-import type { Sql } from '../database/database';
-import { Parameters } from '../database/parameters';
+import { usableId } from '../message/message';
+import { fromPlain, toPlain, type Properties } from '../message/properties';
+import { columnsOf, unnestForLookup } from '../platform/database/columns';
+import type { Sql } from '../platform/database/database';
+import { Parameters } from '../platform/database/parameters';
 import { storableText } from '../policy/failure';
 import type { Status } from './api';
-import type { Arrival, Origin } from './arrival';
+import type { Arrival, Origin } from './collect/arrival';
 import { oldestFirst, START, type Position, type Selection } from './selection';
 
 /** The bodies that are in memory at one time, unless one alone is larger. */

@@ -1,12 +1,12 @@
 import { Injectable } from '@nestjs/common';
-import { audit, SYSTEM } from '../audit/audit';
-import { formatDuration, MINUTE } from '../config/duration';
-import type { Config } from '../config/schema';
-import { Settings } from '../config/settings';
-import { Chore } from '../database/chore';
-import { Database } from '../database/database';
+import { formatDuration, MINUTE } from '../common/duration';
+import { audit, SYSTEM } from '../platform/audit/audit';
+import type { Config } from '../platform/config/schema';
+import { Settings } from '../platform/config/settings';
+import { Chore } from '../platform/database/chore';
+import { Database } from '../platform/database/database';
 import { STATUSES, type Status } from './api';
-import { removeUnusedCauses } from './cause-records';
+import { removeUnusedCauses } from './collect/cause-records';
 
 const AT_A_TIME = 5000;
 

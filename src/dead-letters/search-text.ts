@@ -1,7 +1,7 @@
-import type { Content } from '../content/encoding';
-import { MAX_JSON_BYTES } from '../content/json';
-import { isSealed } from '../content/keyring';
-import { textOf } from '../content/text';
+import type { Content } from '../message/content/encoding';
+import { MAX_JSON_BYTES } from '../message/content/json';
+import { isSealed } from '../message/content/keyring';
+import { textOf } from '../message/content/text';
 import { storableText } from '../policy/failure';
 
 const MAX_SEARCHED_CHARACTERS = 1_000_000;

@@ -1,5 +1,5 @@
-import type { Sql } from '../database/database';
-import { Parameters } from '../database/parameters';
+import type { Sql } from '../platform/database/database';
+import { Parameters } from '../platform/database/parameters';
 import type { Filter } from './api';
 import { fold, MORE_WORDS, wordsOf } from './search-text';
 

@@ -1,6 +1,6 @@
-import { contentOfMessage, type Message } from '../broker/message';
-import type { Content } from '../content/encoding';
-import { TOOLS } from './tools';
+import type { Content } from '../message/content/encoding';
+import { contentOfMessage, type Message } from '../message/message';
+import { TOOLS } from './collect/tools';
 
 /** A dead letter's body with its labels, of which a tool may have put the compression in a header. */
 export function contentOfDeadLetter(message: Pick<Message, 'body' | 'properties'>): Content {

@@ -1,6 +1,6 @@
-import type { Message } from '../broker/message';
-import { NotPublishedError } from '../broker/publisher';
-import { redact } from '../logging/redact';
+import type { Message } from '../message/message';
+import { NotPublishedError } from '../platform/broker/publisher';
+import { redact } from '../platform/logging/redact';
 import { classify } from '../policy/classify';
 import { TargetDownError } from '../policy/errors';
 import type { Delivery } from './delivery';

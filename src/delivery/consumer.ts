@@ -1,17 +1,17 @@
-import { Scheduler } from '../policy/scheduler';
-import { emptyTally, type Tally } from '../stats/tallies';
+import type { LanePlan, QueuePlan } from '../catalogue/queue-plan';
+import type { QueueStatus } from '../catalogue/status';
+import { emptyTally, type Tally } from '../platform/stats/tallies';
+import { Scheduler } from '../policy/hold/scheduler';
 import type { Pipeline } from './batch';
-import { BrokerSource } from './broker-source';
 import type { Delivery } from './delivery';
 import { Dispatcher } from './dispatcher';
 import { Feed, type Standstill } from './feed';
-import { openDeadLetterQueue, openForParking, type Surroundings } from './open-source';
-import { ParkedSource } from './parked-source';
-import { PausedQueue } from './paused-queue';
-import type { LanePlan, QueuePlan } from './queue-plan';
 import type { Lane } from './session';
-import type { Source } from './source';
-import type { QueueStatus } from './status';
+import { BrokerSource } from './sources/broker-source';
+import { openDeadLetterQueue, openForParking, type Surroundings } from './sources/open-source';
+import { ParkedSource } from './sources/parked-source';
+import { PausedQueue } from './sources/paused-queue';
+import type { Source } from './sources/source';
 
 const PAUSED: Standstill = { state: 'paused' };
 

@@ -1,24 +1,24 @@
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
-import { Broker } from '../broker/broker';
-import { Shared } from '../concurrency/shared';
-import { atMost } from '../concurrency/time';
-import { SECOND } from '../config/duration';
-import { Settings } from '../config/settings';
-import { Keyring } from '../content/keyring';
-import { Database } from '../database/database';
+import { Catalogue } from '../catalogue/catalogue';
+import { IdleQueue } from '../catalogue/idle-queue';
+import { planLanes, type LanePlan, type QueuePlan } from '../catalogue/queue-plan';
+import type { QueueStatus } from '../catalogue/status';
+import { SECOND } from '../common/duration';
+import { Keyring } from '../message/content/keyring';
 import { GroupActivity } from '../parked/activity';
 import { checkParkable } from '../parked/groups';
-import { Tallies } from '../stats/tallies';
+import { Broker } from '../platform/broker/broker';
+import { Shared } from '../platform/concurrency/shared';
+import { atMost } from '../platform/concurrency/time';
+import { Settings } from '../platform/config/settings';
+import { Database } from '../platform/database/database';
+import { Tallies } from '../platform/stats/tallies';
 import type { Pipeline } from './batch';
-import { Catalogue } from './catalogue';
 import { Consumer } from './consumer';
 import { DeadLettering } from './dead-lettering';
-import { Handlers, type Handler } from './handlers';
-import { IdleQueue } from './idle-queue';
-import type { Surroundings } from './open-source';
-import { planLanes, type LanePlan, type QueuePlan } from './queue-plan';
+import { Handlers, type Handler } from './nest/handlers';
 import { ReplayOutcomes } from './replay-outcomes';
-import type { QueueStatus } from './status';
+import type { Surroundings } from './sources/open-source';
 
 type Worker = Consumer | IdleQueue;
 

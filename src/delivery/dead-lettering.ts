@@ -1,17 +1,18 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import { Broker } from '../broker/broker';
-import { deadLetterKeyOf, fateOf } from '../broker/fate';
-import { publishCopy, type Message } from '../broker/message';
-import { NotPublishedError } from '../broker/publisher';
-import { Coalescer } from '../concurrency/coalescer';
-import { within } from '../concurrency/time';
-import { SECOND } from '../config/duration';
-import { isSealed, Keyring } from '../content/keyring';
+import type { Exits } from '../catalogue/exits';
+import { SECOND } from '../common/duration';
+import { isSealed, Keyring } from '../message/content/keyring';
+import { deadLetterKeyOf, deadLetterActionOf } from '../message/dead-letter';
+import type { Message } from '../message/message';
+import { Broker } from '../platform/broker/broker';
+import { publishCopy } from '../platform/broker/publish-copy';
+import { NotPublishedError } from '../platform/broker/publisher';
+import { Coalescer } from '../platform/concurrency/coalescer';
+import { within } from '../platform/concurrency/time';
 import { TargetDownError } from '../policy/errors';
-import { MAX_BATCH_WEIGHT } from '../policy/scheduler';
+import { MAX_BATCH_WEIGHT } from '../policy/hold/scheduler';
 import { asHold, type Outcome } from './batch';
-import type { Exits } from './exits';
 import { Spool } from './spool';
 import { weightOf } from './weight';
 
@@ -66,7 +67,7 @@ export class DeadLettering {
     const stored = exits.protect(message);
     const mark = `${name} ${message.id} ${verdict.at}`;
     if (!this.unannounced.delete(mark)) {
-      if (fateOf(message, verdict.reason, settings) === 'dead-letter')
+      if (deadLetterActionOf(message, verdict.reason, settings) === 'dead-letter')
         await this.store(exits, stored);
       else await this.moveOrDrop(exits, stored);
     }

@@ -1,16 +1,17 @@
-import { afterAttempt, EXPIRED, isExpired } from '../broker/fate';
-import type { Attempt } from '../broker/journey';
-import type { Message } from '../broker/message';
-import { discreet, isSealed, type Keyring } from '../content/keyring';
+import { DEFAULT_RETRY, type QueuePlan } from '../catalogue/queue-plan';
+import { afterAttempt } from '../message/attempts';
+import { discreet, isSealed, type Keyring } from '../message/content/keyring';
+import { EXPIRED, isExpired } from '../message/expiry';
+import type { Attempt } from '../message/journey';
+import type { Message } from '../message/message';
+import type { Tally } from '../platform/stats/tallies';
 import type { RetrySettings } from '../policy/backoff';
 import { classify } from '../policy/classify';
 import type { Standing } from '../policy/decide';
 import type { DeadLetterReason, Failure, TargetFailure } from '../policy/failure';
-import type { Result, Schedulable, Scheduler } from '../policy/scheduler';
-import type { Tally } from '../stats/tallies';
+import type { Result, Schedulable, Scheduler } from '../policy/hold/scheduler';
+import type { Source, Taken } from './sources/source';
 import { weightOf } from './weight';
-import { DEFAULT_RETRY, type QueuePlan } from './queue-plan';
-import type { Source, Taken } from './source';
 
 export interface DeliveryContext {
   source: Source;

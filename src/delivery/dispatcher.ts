@@ -1,9 +1,9 @@
-import { redact } from '../logging/redact';
+import { redact } from '../platform/logging/redact';
 import type { TargetFailure } from '../policy/failure';
-import type { Scheduler, Turn } from '../policy/scheduler';
+import type { Scheduler, Turn } from '../policy/hold/scheduler';
 import type { Pipeline } from './batch';
 import type { Delivery } from './delivery';
-import type { Source } from './source';
+import type { Source } from './sources/source';
 
 /** Runs the turns that the scheduler hands out. A queue's sources share one, and so its concurrency. */
 export class Dispatcher {

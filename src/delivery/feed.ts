@@ -1,12 +1,12 @@
-import { START_AGAIN } from '../broker/intake';
-import { ACCESS_REFUSED, replyCodeOf } from '../broker/topology';
-import { Loop } from '../concurrency/loop';
-import { untilAborted } from '../concurrency/time';
-import { Trouble } from '../logging/trouble';
+import type { QueueStatus } from '../catalogue/status';
+import { START_AGAIN } from '../platform/broker/intake';
+import { ACCESS_REFUSED, replyCodeOf } from '../platform/broker/topology';
+import { Loop } from '../platform/concurrency/loop';
+import { untilAborted } from '../platform/concurrency/time';
+import { Trouble } from '../platform/logging/trouble';
 import { describeError } from '../policy/classify';
 import { Session, type Lane } from './session';
-import type { Source } from './source';
-import type { QueueStatus } from './status';
+import type { Source } from './sources/source';
 
 const RESUBSCRIBE_WAIT = 250;
 /** The broker logs an error each time that we ask for a queue that is not there. */

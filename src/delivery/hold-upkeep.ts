@@ -1,7 +1,7 @@
-import { SECOND } from '../config/duration';
-import type { Scheduler } from '../policy/scheduler';
+import { SECOND } from '../common/duration';
+import type { Scheduler } from '../policy/hold/scheduler';
 import type { Delivery } from './delivery';
-import type { Source } from './source';
+import type { Source } from './sources/source';
 
 const PROBES_BEFORE_LOOKING_FURTHER = 5;
 const LAP_INTERVAL = 30 * SECOND;

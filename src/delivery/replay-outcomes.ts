@@ -1,5 +1,5 @@
-import type { ReplayMark } from '../broker/journey';
-import type { Sql } from '../database/database';
+import type { ReplayMark } from '../message/journey';
+import type { Sql } from '../platform/database/database';
 
 /** Records that replayed dead letters have reached their target. */
 export abstract class ReplayOutcomes {

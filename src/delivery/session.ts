@@ -1,15 +1,15 @@
-import { setDeadline } from '../broker/fate';
-import { atMost } from '../concurrency/time';
-import { SECOND } from '../config/duration';
-import type { Config } from '../config/schema';
-import type { Keyring } from '../content/keyring';
-import type { Scheduler, Turn } from '../policy/scheduler';
-import { countSent, type Tally } from '../stats/tallies';
+import type { LanePlan } from '../catalogue/queue-plan';
+import { SECOND } from '../common/duration';
+import type { Keyring } from '../message/content/keyring';
+import { setDeadline } from '../message/expiry';
+import { atMost } from '../platform/concurrency/time';
+import type { Config } from '../platform/config/schema';
+import { countSent, type Tally } from '../platform/stats/tallies';
+import type { Scheduler, Turn } from '../policy/hold/scheduler';
 import { Delivery, type DeliveryContext } from './delivery';
 import type { Dispatcher } from './dispatcher';
 import { HoldUpkeep } from './hold-upkeep';
-import type { LanePlan } from './queue-plan';
-import type { Source, Taken } from './source';
+import type { Source, Taken } from './sources/source';
 
 const UPKEEP_INTERVAL = 100;
 

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Broker } from '../broker/broker';
-import { addressOf } from '../broker/layout';
-import { publishCopy, type Message } from '../broker/message';
-import { Coalescer } from '../concurrency/coalescer';
-import { SECOND } from '../config/duration';
+import { SECOND } from '../common/duration';
+import type { Message } from '../message/message';
+import type { Broker } from '../platform/broker/broker';
+import { addressOf } from '../platform/broker/layout';
+import { publishCopy } from '../platform/broker/publish-copy';
+import { Coalescer } from '../platform/concurrency/coalescer';
 
 /** Fewer than any sensible length limit, so that these cannot push each other out of the queue. */
 const AT_A_TIME = 10;

@@ -1,5 +1,5 @@
-import type { Message } from '../broker/message';
-import { encodingOf } from '../content/encoding';
+import { encodingOf } from '../message/content/encoding';
+import type { Message } from '../message/message';
 
 /** The most that deflate can shrink its input by. */
 const MAX_COMPRESSION_RATIO = 1032;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
-import { Database } from '../database/database';
+import { Database } from '../platform/database/database';
 import { soonestClaimable } from './claim';
 
 /** Another instance's changes are noticed by looking again this often. */

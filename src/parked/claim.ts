@@ -1,4 +1,4 @@
-import type { Sql } from '../database/database';
+import type { Sql } from '../platform/database/database';
 import { firstRows, parkedOf, type Parked, type ParkedRow } from './rows';
 
 const IS_UNEXPIRED = 'coalesce(expires_at > now(), true)';

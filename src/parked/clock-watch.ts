@@ -1,8 +1,8 @@
 import { Injectable } from '@nestjs/common';
-import { SECOND } from '../config/duration';
-import { Chore } from '../database/chore';
-import { readClock } from '../database/clock-reading';
-import { Database } from '../database/database';
+import { SECOND } from '../common/duration';
+import { Chore } from '../platform/database/chore';
+import { readClock } from '../platform/database/clock-reading';
+import { Database } from '../platform/database/database';
 
 /** Follows PostgreSQL's clock, which can drift from ours, be set, or change with a failover. */
 @Injectable()

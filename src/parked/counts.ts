@@ -1,6 +1,6 @@
-import { SECOND } from '../config/duration';
-import type { Sql } from '../database/database';
-import { iso } from '../database/parameters';
+import { SECOND } from '../common/duration';
+import type { Sql } from '../platform/database/database';
+import { iso } from '../platform/database/parameters';
 
 export interface ParkedCounts {
   /** Neither delayed nor waiting for a retry: due, or in line in a FIFO group. */

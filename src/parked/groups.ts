@@ -1,8 +1,8 @@
-import { deadLetterKeyOf, MOVED_FROM_HEADER } from '../broker/fate';
-import type { Message } from '../broker/message';
-import { messageKey } from '../content/message-key';
-import { columnsOf } from '../database/columns';
-import type { Sql } from '../database/database';
+import { messageKey } from '../message/content/message-key';
+import { deadLetterKeyOf, MOVED_FROM_HEADER } from '../message/dead-letter';
+import type { Message } from '../message/message';
+import { columnsOf } from '../platform/database/columns';
+import type { Sql } from '../platform/database/database';
 import { insertParked } from './insert';
 import { envelopeOf, groupKeyOf, timeOrNull } from './rows';
 

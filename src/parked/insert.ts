@@ -1,6 +1,6 @@
-import type { Message } from '../broker/message';
-import { columnsOf, joinBodies } from '../database/columns';
-import type { Sql } from '../database/database';
+import type { Message } from '../message/message';
+import { columnsOf, joinBodies } from '../platform/database/columns';
+import type { Sql } from '../platform/database/database';
 import { envelopeOf, groupKeyOf, timeOrNull, type Parked } from './rows';
 
 export type Placement =

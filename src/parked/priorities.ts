@@ -1,4 +1,4 @@
-import type { Sql } from '../database/database';
+import type { Sql } from '../platform/database/database';
 
 /** From RabbitMQ 4 on, such messages can overtake others before they reach their FIFO group. */
 export async function addWithPriority(sql: Sql, queue: string, count: number): Promise<void> {

@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
-import { groupOf } from '../broker/fate';
-import type { Journey } from '../broker/journey';
-import type { Message } from '../broker/message';
-import { fromPlain, toPlain } from '../broker/properties';
-import { messageKey } from '../content/message-key';
+import { messageKey } from '../message/content/message-key';
+import { groupOf } from '../message/group';
+import type { Journey } from '../message/journey';
+import type { Message } from '../message/message';
+import { fromPlain, toPlain } from '../message/properties';
 
 /** The bodies that one statement returns, unless one alone is larger. */
 export const MAX_BYTES_TAKEN = 16 * 1024 * 1024;

@@ -1,8 +1,8 @@
-import { deadLetterKeyOf } from '../broker/fate';
-import type { ReplayMark } from '../broker/journey';
-import type { Message } from '../broker/message';
-import { columnsOf, unnestForLookup } from '../database/columns';
-import type { Sql } from '../database/database';
+import { deadLetterKeyOf } from '../message/dead-letter';
+import type { ReplayMark } from '../message/journey';
+import type { Message } from '../message/message';
+import { columnsOf, unnestForLookup } from '../platform/database/columns';
+import type { Sql } from '../platform/database/database';
 import { promote } from './groups';
 import { envelopeOf, readEnvelope } from './rows';
 

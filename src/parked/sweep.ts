@@ -1,4 +1,4 @@
-import type { Sql } from '../database/database';
+import type { Sql } from '../platform/database/database';
 import { WAITS_ALONE } from './claim';
 import { firstRows, parkedOf, type Parked, type ParkedRow } from './rows';
 

@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { DAY, duration, HOUR, MINUTE, SECOND } from '../config/duration';
-import { ackTimeout, delay, queueSettingsSchema, ttl } from '../config/queue-settings';
-import { count, flag } from '../config/values';
-import { QUEUE_STATES } from '../delivery/status';
-import { STATISTICS, type Statistic } from '../stats/tallies';
+import { QUEUE_STATES } from '../catalogue/status';
+import { DAY, HOUR, MINUTE, SECOND } from '../common/duration';
+import { duration } from '../platform/config/duration';
+import { ackTimeout, delay, queueSettingsSchema, ttl } from '../platform/config/queue-settings';
+import { count, flag } from '../platform/config/values';
+import { STATISTICS, type Statistic } from '../platform/stats/tallies';
 
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
 const MAX_BATCH = 1000;

@@ -1,9 +1,9 @@
 import { unescape } from 'node:querystring';
 import { Get } from '@nestjs/common';
-import { Allow, GuardedController, Who } from '../access/access.guard';
-import type { Caller } from '../access/callers';
-import { hasToken, Settings } from '../config/settings';
-import { Operation } from '../http/describe';
+import { Allow, GuardedController, Who } from '../platform/access/access.guard';
+import type { Caller } from '../platform/access/callers';
+import { hasToken, Settings } from '../platform/config/settings';
+import { Operation } from '../platform/http/describe';
 import { infoSchema, type Info } from './api';
 
 @GuardedController('api/info')

@@ -1,17 +1,17 @@
 import { Module } from '@nestjs/common';
 import { DeadLettersModule } from '../dead-letters/dead-letters.module';
 import { ClockWatch } from '../parked/clock-watch';
-import { Changes } from './changes';
-import { ExchangeAdmin } from './exchange-admin';
-import { Locks } from './locks';
-import { Parker } from './parker';
-import { QueueAdmin } from './queue-admin';
-import { QueueRemoval } from './queue-removal';
-import { Receiver } from './receiver';
-import { StrayWatch } from './stray-watch';
-import { Sweeper } from './sweeper';
-import { WaitingGroups } from './waiting-groups';
-import { WaitingLine } from './waiting-line';
+import { Changes } from './admin/changes';
+import { ExchangeAdmin } from './admin/exchange-admin';
+import { QueueAdmin } from './admin/queue-admin';
+import { QueueRemoval } from './admin/queue-removal';
+import { Parker } from './fifo/parker';
+import { WaitingGroups } from './fifo/waiting-groups';
+import { Locks } from './rest/locks';
+import { Receiver } from './rest/receiver';
+import { WaitingLine } from './rest/waiting-line';
+import { StrayWatch } from './sweep/stray-watch';
+import { Sweeper } from './sweep/sweeper';
 
 const SHARED = [QueueAdmin, QueueRemoval, ExchangeAdmin, Receiver, Locks, WaitingGroups];
 

@@ -1,4 +1,4 @@
-import { quote } from '../content/content-error';
+import { quote } from '../message/content/content-error';
 import { BadMessageError } from '../policy/errors';
 
 const MAX_PRICE_DIGITS = 60;

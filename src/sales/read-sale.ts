@@ -1,5 +1,5 @@
-import { quote } from '../content/content-error';
-import type { Content } from '../content/encoding';
+import { quote } from '../message/content/content-error';
+import type { Content } from '../message/content/encoding';
 import {
   describeJson,
   isJsonNumber,
@@ -7,9 +7,9 @@ import {
   parseJson,
   type Json,
   type JsonObject,
-} from '../content/json';
-import { spellingsOf } from '../content/spelling';
-import { textOf } from '../content/text';
+} from '../message/content/json';
+import { spellingsOf } from '../message/content/spelling';
+import { textOf } from '../message/content/text';
 import { BadMessageError } from '../policy/errors';
 import { readPrice } from './price';
 

@@ -1,5 +1,5 @@
-import type { ErrorRoute } from '../broker/layout';
-import { DATABASE_LIMITS, oneAtATime, type QueueDefaults } from '../delivery/queue-plan';
+import { DATABASE_LIMITS, oneAtATime, type QueueDefaults } from '../catalogue/queue-plan';
+import type { ErrorRoute } from '../platform/broker/layout';
 import { readSale } from './read-sale';
 
 const errors: ErrorRoute = {

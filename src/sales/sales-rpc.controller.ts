@@ -1,7 +1,7 @@
 import { Catch, Controller, UseFilters, type RpcExceptionFilter } from '@nestjs/common';
 import { Ctx, MessagePattern, Payload } from '@nestjs/microservices';
 import { throwError, type Observable } from 'rxjs';
-import type { Json } from '../content/json';
+import type { Json } from '../message/content/json';
 import { saleOf, type Sale } from './read-sale';
 import type { RpcContext } from './sales-rpc.server';
 import { SalesService } from './sales.service';

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { BadRequestException, Post, Req } from '@nestjs/common';
 import { ApiHeader } from '@nestjs/swagger';
 import { z } from 'zod';
-import { Allow, GuardedController } from '../access/access.guard';
-import { describeBody, Operation } from '../http/describe';
-import { contentOf, type Request } from '../http/input';
-import { BodyLimit } from '../http/server';
+import { Allow, GuardedController } from '../platform/access/access.guard';
+import { describeBody, Operation } from '../platform/http/describe';
+import { contentOf, type Request } from '../platform/http/input';
+import { BodyLimit } from '../platform/http/server';
 import { MAX_SALE_BYTES, readSale, type Sale } from './read-sale';
 import { SalesService } from './sales.service';
 

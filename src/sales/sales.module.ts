@@ -1,5 +1,5 @@
 import { Module } from '@nestjs/common';
-import type { Tables } from '../database/data-source';
+import type { Tables } from '../platform/database/data-source';
 import { CreateSales1798675200100 } from './create-sales.migration';
 import { SaleEntity } from './sale.entity';
 import { SalesRpcController } from './sales-rpc.controller';

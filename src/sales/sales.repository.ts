@@ -1,11 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { Repository } from 'typeorm';
-import { Database } from '../database/database';
 import type { Outcome } from '../delivery/batch';
-import { cellOf } from '../targets/cell';
-import type { Row } from '../targets/row';
-import { Table } from '../targets/table';
-import { SALES_COLUMNS, type Column } from '../targets/table-shape';
+import { Database } from '../platform/database/database';
+import { cellOf } from '../targets/table/cell';
+import type { Row } from '../targets/table/row';
+import { Table } from '../targets/table/table';
+import { SALES_COLUMNS, type Column } from '../targets/table/table-shape';
 import type { Sale } from './read-sale';
 import { SaleEntity } from './sale.entity';
 import { SALES_EVENTS } from './sales-queues';

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
-import { Coalescer } from '../concurrency/coalescer';
 import type { Outcome } from '../delivery/batch';
+import { Coalescer } from '../platform/concurrency/coalescer';
 import type { Sale } from './read-sale';
 import { SalesRepository, type KeyedSale } from './sales.repository';
 

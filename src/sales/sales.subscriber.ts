@@ -1,10 +1,10 @@
 import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
-import { contentOfMessage, type Message } from '../broker/message';
-import { messageKey } from '../content/message-key';
 import { prepareThenWrite, type Batch, type Outcome } from '../delivery/batch';
-import { RetryInterceptor } from '../delivery/retry.interceptor';
-import { toQueue } from '../delivery/subscription';
+import { RetryInterceptor } from '../delivery/nest/retry.interceptor';
+import { toQueue } from '../delivery/nest/subscription';
+import { messageKey } from '../message/content/message-key';
+import { contentOfMessage, type Message } from '../message/message';
 import { readSale } from './read-sale';
 import { SALES_EVENTS } from './sales-queues';
 import type { KeyedSale } from './sales.repository';

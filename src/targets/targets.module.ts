@@ -1,5 +1,5 @@
 import { Module } from '@nestjs/common';
-import { ReceiptExpiry } from './receipt-expiry';
+import { ReceiptExpiry } from './table/receipt-expiry';
 import { Targets } from './targets';
 import { TargetsSubscriber } from './targets.subscriber';
 

@@ -1,11 +1,11 @@
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
-import { SECOND } from '../config/duration';
-import { Settings } from '../config/settings';
-import { Chore } from '../database/chore';
-import { Database } from '../database/database';
-import { HttpTarget } from './http-target';
-import { MisfitError } from './table-shape';
-import { TableTarget } from './table-target';
+import { SECOND } from '../common/duration';
+import { Settings } from '../platform/config/settings';
+import { Chore } from '../platform/database/chore';
+import { Database } from '../platform/database/database';
+import { HttpTarget } from './http/http-target';
+import { MisfitError } from './table/table-shape';
+import { TableTarget } from './table/table-target';
 
 /** The targets in the config. A mapping that does not fit is logged before any message meets it. */
 @Injectable()

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { choosePort } from '../../src/local-servers/ports';
+import { choosePort } from '../../src/service/local-servers/ports';
 import { eventually } from '../support/eventually';
 import { ROOT } from '../support/service';
 import { Shell } from '../support/shell';

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import type { ServerResponse } from 'node:http';
-import { startRabbit, type LocalRabbit } from '../../src/local-servers';
+import { startRabbit, type LocalRabbit } from '../../src/service/local-servers';
 import type { Received } from '../support/data-service';
 import { eventually } from '../support/eventually';
 import { scratchFolder } from '../support/scratch';

@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import { startPostgres } from '../../src/local-servers';
+import { startPostgres } from '../../src/service/local-servers';
 import { eventually } from '../support/eventually';
 import { scratchFolder } from '../support/scratch';
 import { range, sale, SALES, Stage } from '../support/stage';

@@ -1,8 +1,8 @@
 import { chownSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { generate } from 'selfsigned';
-import { startPostgres, startRabbit } from '../../src/local-servers';
-import { choosePort } from '../../src/local-servers/ports';
+import { startPostgres, startRabbit } from '../../src/service/local-servers';
+import { choosePort } from '../../src/service/local-servers/ports';
 import { eventually } from '../support/eventually';
 import { scratchFolder } from '../support/scratch';
 import { runDlc } from '../support/service';

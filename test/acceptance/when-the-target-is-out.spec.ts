@@ -1,4 +1,4 @@
-import { choosePort } from '../../src/local-servers/ports';
+import { choosePort } from '../../src/service/local-servers/ports';
 import type { DataService } from '../support/data-service';
 import { eventually } from '../support/eventually';
 import type { Service } from '../support/service';

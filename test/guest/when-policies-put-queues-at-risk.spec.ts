@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { startRabbit, type LocalRabbit } from '../../src/local-servers';
+import { startRabbit, type LocalRabbit } from '../../src/service/local-servers';
 import { eventually } from '../support/eventually';
 import { scratchFolder } from '../support/scratch';
 import { runDlc } from '../support/service';

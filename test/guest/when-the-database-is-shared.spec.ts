@@ -1,6 +1,6 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { Client } from 'pg';
-import { startPostgres } from '../../src/local-servers';
+import { startPostgres } from '../../src/service/local-servers';
 import { eventually } from '../support/eventually';
 import { startPgBouncer } from '../support/pgbouncer';
 import { scratchFolder } from '../support/scratch';

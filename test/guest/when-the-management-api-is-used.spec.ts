@@ -1,5 +1,5 @@
 import { Logger } from '@nestjs/common';
-import { Broker } from '../../src/broker/broker';
+import { Broker } from '../../src/platform/broker/broker';
 import { eventually } from '../support/eventually';
 import { runDlc } from '../support/service';
 import { range, Stage } from '../support/stage';

@@ -7,8 +7,8 @@ import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Client } from 'pg';
-import { startMissingServers, startPostgres, startRabbit } from '../../src/local-servers';
-import { isPortFree } from '../../src/local-servers/ports';
+import { startMissingServers, startPostgres, startRabbit } from '../../src/service/local-servers';
+import { isPortFree } from '../../src/service/local-servers/ports';
 import { eventually } from '../support/eventually';
 
 const SERVICE = `
@@ -76,7 +76,7 @@ function untilFree(port: number): Promise<void> {
 }
 
 it('refuses a second service, stops with a killed one, and keeps the data for the next', async () => {
-  const built = resolve(__dirname, '../../dist/local-servers');
+  const built = resolve(__dirname, '../../dist/service/local-servers');
   const service = spawn(process.execPath, ['-e', SERVICE, built, dir], {
     stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
   });

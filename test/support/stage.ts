@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { connect, type ChannelModel, type ConfirmChannel, type Options } from 'amqplib';
 import { Client } from 'pg';
 import { stringify } from 'yaml';
-import type { LocalPostgres, LocalRabbit } from '../../src/local-servers';
+import type { LocalPostgres, LocalRabbit } from '../../src/service/local-servers';
 import { DataService } from './data-service';
 import { eventually } from './eventually';
 import { Proxy } from './proxy';

@@ -1,4 +1,4 @@
-import type { Page } from '../../../src/http/page';
+import type { Page } from '../../../src/platform/http/page';
 import type { Service } from '../../../test/support/service';
 import { range } from '../../../test/support/stage';
 import type { Arena } from '../../harness/arena';

@@ -1,4 +1,4 @@
-import { deadLetterQueue } from '../../../src/broker/layout';
+import { deadLetterQueue } from '../../../src/platform/broker/layout';
 import type { Arena } from '../../harness/arena';
 import { peakRss, product } from '../../harness/contenders';
 import { publishBacklog } from '../../harness/messages';

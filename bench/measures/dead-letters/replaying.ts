@@ -1,4 +1,4 @@
-import type { DryRun, Job } from '../../../src/jobs/api';
+import type { DryRun, Job } from '../../../src/dead-letters/jobs/api';
 import type { Service } from '../../../test/support/service';
 import { SALES } from '../../../test/support/stage';
 import type { Arena } from '../../harness/arena';

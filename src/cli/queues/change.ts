@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Queue, QueueSettingsInput } from '../../queues/api';
-import { queuePath, type Client } from '../client';
+import { queuePath, type Client } from '../api/client';
 import { commandLine } from '../command-line';
 import { examples } from '../examples';
 import { CliError, EXIT } from '../exit';

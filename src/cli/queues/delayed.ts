@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import type { Page } from '../../http/page';
+import type { Page } from '../../platform/http/page';
 import type { Delayed, Removed } from '../../queues/api';
+import { queuePath, type Client } from '../api/client';
+import { printPage, withPaging, type PageOptions } from '../api/paging';
 import { parseId } from '../arguments';
-import { queuePath, type Client } from '../client';
 import { commandLine } from '../command-line';
-import { printPage, withPaging, type PageOptions } from '../paging';
-import type { Column } from '../table';
-import { print, printJson, warn } from '../terminal';
-import { moment } from '../wording';
+import type { Column } from '../terminal/table';
+import { print, printJson, warn } from '../terminal/terminal';
+import { moment } from '../terminal/wording';
 
 const COLUMNS: Column<Delayed>[] = [
   { head: 'ID', cell: ({ id }) => id },

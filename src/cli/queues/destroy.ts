@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { Queue, Removed } from '../../queues/api';
-import { queuePath, type Client } from '../client';
-import { confirm } from '../confirm';
+import { queuePath, type Client } from '../api/client';
 import { CliError } from '../exit';
-import { oneLine, print, printJson } from '../terminal';
-import { capitalised, counted } from '../wording';
+import { confirm } from '../terminal/confirm';
+import { oneLine, print, printJson } from '../terminal/terminal';
+import { capitalised, counted } from '../terminal/wording';
 
 interface Options {
   yes?: boolean;

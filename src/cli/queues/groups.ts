@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import type { Page } from '../../http/page';
+import type { Page } from '../../platform/http/page';
 import type { WaitingGroup } from '../../queues/api';
-import { queuePath, type Client } from '../client';
-import { printPage, withPaging, type PageOptions } from '../paging';
-import type { Column } from '../table';
-import { warn } from '../terminal';
-import { ago } from '../wording';
+import { queuePath, type Client } from '../api/client';
+import { printPage, withPaging, type PageOptions } from '../api/paging';
+import type { Column } from '../terminal/table';
+import { warn } from '../terminal/terminal';
+import { ago } from '../terminal/wording';
 
 const COLUMNS: Column<WaitingGroup>[] = [
   { head: 'GROUP', cell: ({ groupId }) => groupId || '(none)', mayCut: true },

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { Page } from '../../http/page';
+import type { Page } from '../../platform/http/page';
 import type { Queue } from '../../queues/api';
-import { queuePath, type Client } from '../client';
+import { queuePath, type Client } from '../api/client';
+import { printPage } from '../api/paging';
 import { addDefaultList } from '../default-list';
 import { examples } from '../examples';
-import { printPage } from '../paging';
 import { addCreateAndUpdate } from './change';
 import { addDelayedAndCancel } from './delayed';
 import { addDeleteAndPurge } from './destroy';

@@ -1,7 +1,7 @@
 import type { Queue } from '../../queues/api';
-import { fields, type Column } from '../table';
-import { print, printJson } from '../terminal';
-import { number, span } from '../wording';
+import { fields, type Column } from '../terminal/table';
+import { print, printJson } from '../terminal/terminal';
+import { number, span } from '../terminal/wording';
 
 export const QUEUE_COLUMNS: Column<Queue>[] = [
   { head: 'QUEUE', cell: ({ name }) => name },

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { Stats } from '../../queues/api';
-import { queuePath, type Client } from '../client';
+import { queuePath, type Client } from '../api/client';
 import { examples } from '../examples';
-import { fields, table, type Column } from '../table';
-import { print, printJson } from '../terminal';
-import { moment, number, span } from '../wording';
+import { fields, table, type Column } from '../terminal/table';
+import { print, printJson } from '../terminal/terminal';
+import { moment, number, span } from '../terminal/wording';
 
 type Point = Stats['series'][number];
 

@@ -1,9 +1,9 @@
-import type { AllDepths } from '../../health/depths';
+import type { AllDepths } from '../../monitoring/depths';
 
-export type { AuditEntry } from '../../audit/api';
+export type { AuditEntry } from '../../platform/audit/api';
 export type * from '../../dead-letters/api';
-export type { Page } from '../../http/page';
-export type { DryRun, Job, JobRequestInput } from '../../jobs/api';
+export type { Page } from '../../platform/http/page';
+export type { DryRun, Job, JobRequestInput } from '../../dead-letters/jobs/api';
 export type * from '../../queues/api';
 
 export interface ServerHealth {

@@ -1,0 +1,111 @@
+import { Injectable, NotFoundException } from '@nestjs/common';
+import { SECOND } from '../common/duration';
+import { quote } from '../message/content/content-error';
+import { Keyring } from '../message/content/keyring';
+import { Broker } from '../platform/broker/broker';
+import { Shared } from '../platform/concurrency/shared';
+import { atMost } from '../platform/concurrency/time';
+import type { ExchangeSettings } from '../platform/config/queue-settings';
+import { Settings } from '../platform/config/settings';
+import { Database } from '../platform/database/database';
+import { Exits } from './exits';
+import { planLanes, planQueue, planQueues, type QueueDefaults, type QueuePlan } from './queue-plan';
+import { QueueRecords } from './queue-records';
+
+export interface ExchangePlan extends ExchangeSettings {
+  name: string;
+  madeIn: QueuePlan['madeIn'];
+}
+
+/** Every queue and exchange: those of the code and the config file, and those made over REST. */
+@Injectable()
+export class Catalogue {
+  private fixed: QueuePlan[] = [];
+  private plans = new Map<string, QueuePlan>();
+  private readonly reading = new Shared(() => this.records.read());
+  private readonly exits = new WeakMap<QueuePlan, Exits>();
+
+  constructor(
+    readonly records: QueueRecords,
+    private readonly settings: Settings,
+    private readonly broker: Broker,
+    private readonly database: Database,
+    private readonly keyring: Keyring,
+  ) {
+    records.afterEachRead(() => this.update());
+  }
+
+  get queues(): QueuePlan[] {
+    return [...this.plans.values()];
+  }
+
+  get exchanges(): ExchangePlan[] {
+    const fixed = Object.entries(this.settings.config.exchanges).map(
+      ([name, { queues }]): ExchangePlan => ({ name, queues, madeIn: 'config' }),
+    );
+    const made = this.records.exchanges.filter(
+      ({ name, fromConfig }) => !fromConfig && !fixed.some((other) => other.name === name),
+    );
+    return [
+      ...fixed,
+      ...made.map(({ name, queues }): ExchangePlan => ({ name, queues, madeIn: 'api' })),
+    ];
+  }
+
+  load(declared: QueueDefaults[]): void {
+    this.fixed = planQueues(this.settings.config, declared);
+    for (const plan of this.fixed) this.records.register(plan);
+    this.update();
+  }
+
+  get(name: string): QueuePlan | undefined {
+    return this.plans.get(name);
+  }
+
+  /** Looks again before it says no, since another instance may just have made it. */
+  async require(name: string): Promise<QueuePlan> {
+    if (!this.plans.has(name)) await this.records.read();
+    const plan = this.plans.get(name);
+    if (!plan) throw new NotFoundException(`This service has no queue named ${quote(name)}`);
+    return plan;
+  }
+
+  /** Before declaring for a queue made over REST, which another instance may just have deleted. */
+  async confirm(name: string): Promise<void> {
+    if (this.records.isFresh) return;
+    const isMade = this.queues.some(
+      (plan) => plan.madeIn === 'api' && (plan.name === name || plan.errors.queue === name),
+    );
+    if (isMade) await atMost(SECOND, this.reading.get());
+  }
+
+  exitsOf(plan: QueuePlan): Exits {
+    const exits = this.exits.get(plan) ?? new Exits(plan, this.broker, this.database, this.keyring);
+    this.exits.set(plan, exits);
+    return exits;
+  }
+
+  isDeadLetterQueue(name: string): boolean {
+    return planLanes(this.queues, this.settings.config).some(
+      (lane) => lane.role === 'collect' && lane.name === name,
+    );
+  }
+
+  /** Whether the code or the config file has a use for this name. */
+  isReserved(name: string): boolean {
+    return [...this.fixed, ...planLanes(this.fixed, this.settings.config)].some(
+      (used) => used.name === name,
+    );
+  }
+
+  /** A plan stays the same object for as long as its settings do. */
+  private update(): void {
+    const made = this.records.made.flatMap(({ name, settings }) => {
+      const known = this.plans.get(name);
+      if (known?.madeIn === 'api' && JSON.stringify(known.settings) === JSON.stringify(settings))
+        return known;
+      return this.isReserved(name) ? [] : planQueue(name, 'api', settings);
+    });
+    this.plans = new Map([...this.fixed, ...made].map((plan) => [plan.name, plan]));
+  }
+}

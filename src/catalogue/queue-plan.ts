@@ -1,0 +1,185 @@
+import type { Content } from '../message/content/encoding';
+import {
+  deadLetterQueue,
+  defaultErrorRoute,
+  workQueue,
+  type ErrorRoute,
+  type QueueDeclaration,
+} from '../platform/broker/layout';
+import { ConfigError, describeMistake } from '../platform/config/config-error';
+import {
+  mistakesAmong,
+  queueSettingsSchema,
+  retrySchema,
+  type QueueSettings,
+} from '../platform/config/queue-settings';
+import type { Config, QueueConfig } from '../platform/config/schema';
+import type { RetrySettings } from '../policy/backoff';
+
+export interface Limits {
+  /** Messages in one call of the handler. */
+  batchSize: number;
+  /** Calls of the handler at one time. */
+  concurrency: number;
+  /** Unacked messages, unless they are large. */
+  prefetch: number;
+  /** Nothing overtakes, not even a message that has failed. */
+  keepsOrder?: boolean;
+}
+
+/** A queue as the code that handles it declares it. The config file has the last word. */
+export interface QueueDefaults {
+  queue: string;
+  limits: Limits;
+  errors?: ErrorRoute;
+  declaration?: QueueDeclaration;
+  retry?: RetrySettings;
+  /** Throws if a body is certain to be refused. A dry run asks it. */
+  validate?: (content: Content) => unknown;
+}
+
+/** Everything about one queue. */
+export interface QueuePlan extends Pick<QueueDefaults, 'validate'> {
+  name: string;
+  /** Only a queue that was made over REST can be changed there. */
+  madeIn: 'config' | 'api';
+  settings: QueueSettings;
+  retry: RetrySettings;
+  declaration: QueueDeclaration;
+  errors: ErrorRoute;
+  /** Absent for a queue that its users read themselves. */
+  target?: Taker & { kind: 'handler' | 'http' | 'table' };
+}
+
+interface Taker {
+  /** Which `@RabbitSubscribe` handler takes the messages. */
+  handler: string;
+  limits: Limits;
+}
+
+/**
+ * One consumer's work. A queue has a `target` lane; a FIFO queue has a `park` lane before it, and
+ * then its target reads from PostgreSQL; and its dead-letter queue has a `collect` lane.
+ */
+export type LanePlan = QueueLanePlan | CollectPlan;
+
+export interface QueueLanePlan extends Taker {
+  role: 'target' | 'park';
+  name: string;
+  queue: QueuePlan;
+}
+
+export interface CollectPlan extends Taker {
+  role: 'collect';
+  name: string;
+  /** Absent for a queue that is someone else's. */
+  declaration?: QueueDeclaration;
+  /** Whether another's consumer keeps us from collecting. */
+  mustBeAlone: boolean;
+}
+
+/** Two batches are written while a third arrives. */
+export const DATABASE_LIMITS: Limits = { batchSize: 1000, concurrency: 2, prefetch: 3000 };
+
+export function oneAtATime(concurrency: number): Limits {
+  return { batchSize: 1, concurrency, prefetch: Math.min(Math.max(8 * concurrency, 64), 2000) };
+}
+
+export const HTTP_HANDLER = 'target:http';
+export const TABLE_HANDLER = 'target:table';
+export const PARK_HANDLER = 'park';
+export const COLLECT_HANDLER = 'collect';
+
+export function handlerFor(queue: string): string {
+  return `queue:${queue}`;
+}
+
+/** The same on every instance, or the order would not survive a change of the active consumer. */
+const PARK_LIMITS: Limits = { batchSize: 250, concurrency: 1, prefetch: 250, keepsOrder: true };
+
+export const DEFAULT_RETRY = retrySchema.parse({});
+
+/** The queues of the code and the config file. Throws if they contradict each other. */
+export function planQueues(config: Config, declared: QueueDefaults[]): QueuePlan[] {
+  const configured = new Map(Object.entries(config.queues));
+  const names = new Set([...declared.map(({ queue }) => queue), ...configured.keys()]);
+  const plans = [...names].map((name) =>
+    planQueue(
+      name,
+      'config',
+      configured.get(name) ?? queueSettingsSchema.parse({}),
+      declared.find(({ queue }) => queue === name),
+    ),
+  );
+
+  const mistakes = mistakesAmong(
+    new Map(plans.map(({ name, settings }) => [name, settings])),
+    new Map(Object.entries(config.exchanges)),
+  );
+  for (const { name, role } of planLanes(plans, config)) {
+    if (role === 'collect' && names.has(name))
+      mistakes.push({
+        path: ['queues', name],
+        problem: 'this name is taken by a dead-letter queue',
+      });
+  }
+  if (mistakes.length > 0) throw new ConfigError(mistakes.map(describeMistake).join('\n'));
+  return plans;
+}
+
+export function planQueue(
+  name: string,
+  madeIn: QueuePlan['madeIn'],
+  { target: configured, ...settings }: QueueConfig,
+  defaults?: QueueDefaults,
+): QueuePlan {
+  const errors = defaults?.errors ?? defaultErrorRoute(name);
+  const target = targetOf(configured, defaults);
+  const maxDeliveries = target ? undefined : settings.maxDeliveries;
+  return {
+    name,
+    madeIn,
+    settings,
+    errors,
+    target,
+    validate: defaults?.validate,
+    declaration: defaults?.declaration ?? workQueue(name, errors, { ...settings, maxDeliveries }),
+    retry: settings.retry ?? defaults?.retry ?? DEFAULT_RETRY,
+  };
+}
+
+function targetOf(
+  configured: QueueConfig['target'],
+  defaults: QueueDefaults | undefined,
+): QueuePlan['target'] {
+  if (configured?.http)
+    return { kind: 'http', handler: HTTP_HANDLER, limits: oneAtATime(configured.http.concurrency) };
+  if (configured) return { kind: 'table', handler: TABLE_HANDLER, limits: DATABASE_LIMITS };
+  return (
+    defaults && { kind: 'handler', handler: handlerFor(defaults.queue), limits: defaults.limits }
+  );
+}
+
+export function planLanes(queues: QueuePlan[], { collect }: Pick<Config, 'collect'>): LanePlan[] {
+  const lanes: LanePlan[] = [];
+  for (const queue of queues) {
+    const { name, target, settings } = queue;
+    if (settings.fifo)
+      lanes.push({ role: 'park', name, queue, handler: PARK_HANDLER, limits: PARK_LIMITS });
+    if (target)
+      lanes.push({ role: 'target', name, queue, handler: target.handler, limits: target.limits });
+  }
+  const own = new Set(queues.map(({ errors }) => errors.queue));
+  for (const name of new Set([...own, ...collect.map(({ queue }) => queue)])) {
+    const declaration = own.has(name) ? deadLetterQueue(name) : undefined;
+    lanes.push({
+      role: 'collect',
+      name,
+      declaration,
+      mustBeAlone: !declaration && !collect.some(({ queue, shared }) => queue === name && shared),
+      handler: COLLECT_HANDLER,
+      limits: DATABASE_LIMITS,
+    });
+  }
+  return lanes;
+}

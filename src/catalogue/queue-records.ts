@@ -1,0 +1,171 @@
+import { Injectable } from '@nestjs/common';
+import { SECOND } from '../common/duration';
+import { audit } from '../platform/audit/audit';
+import { Broker } from '../platform/broker/broker';
+import { pauseMarker, waitQueueOf } from '../platform/broker/layout';
+import { ACCESS_REFUSED, replyCodeOf } from '../platform/broker/topology';
+import type { QueueSettings } from '../platform/config/queue-settings';
+import { Chore } from '../platform/database/chore';
+import { Database, type Sql } from '../platform/database/database';
+import { iso } from '../platform/database/parameters';
+import type { QueuePlan } from './queue-plan';
+
+const READ_EVERY = SECOND / 2;
+
+interface QueueRecord {
+  name: string;
+  pausedAt: string | null;
+  isHeld: boolean | null;
+  waits: number[];
+  settings: QueueSettings | null;
+}
+
+export interface ExchangeRecord {
+  name: string;
+  queues: string[];
+  fromConfig: boolean;
+}
+
+/**
+ * What all instances know about each queue and exchange, kept in PostgreSQL. A pause is also marked in the broker,
+ * for an instance that starts while PostgreSQL is down.
+ */
+@Injectable()
+export class QueueRecords extends Chore {
+  /** Names the queues that this instance is holding. */
+  holding: () => string[] = () => [];
+  exchanges: ExchangeRecord[] = [];
+  private records: Map<string, QueueRecord> | undefined;
+  private readonly unregistered = new Set<string>();
+  private readonly listeners: (() => void)[] = [];
+  private readonly marked = new Map<string, boolean>();
+  private reads = 0;
+  private appliedRead = 0;
+  private readAt = 0;
+
+  constructor(
+    database: Database,
+    private readonly broker: Broker,
+  ) {
+    super('Reading the state of queues', READ_EVERY, database);
+  }
+
+  /** The queues that were made over REST. */
+  get made(): { name: string; settings: QueueSettings }[] {
+    return [...(this.records?.values() ?? [])].flatMap(({ name, settings }) =>
+      settings ? { name, settings } : [],
+    );
+  }
+
+  /** Whether the regular reads are keeping up. */
+  get isFresh(): boolean {
+    return Date.now() - this.readAt < 1.5 * READ_EVERY;
+  }
+
+  register(plan: QueuePlan): void {
+    this.unregistered.add(plan.name);
+  }
+
+  afterEachRead(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  /** Undefined until PostgreSQL has been read once. */
+  knownPause(queue: string): boolean | undefined {
+    return this.records && this.pausedSince(queue) !== undefined;
+  }
+
+  pausedSince(queue: string): string | undefined {
+    return this.records?.get(queue)?.pausedAt ?? undefined;
+  }
+
+  async isPaused(queue: string): Promise<boolean> {
+    const known = this.knownPause(queue);
+    if (known !== undefined) return known;
+    const isMarked = await this.broker.topology
+      .hasExchange(pauseMarker(queue))
+      .catch((error: unknown) => {
+        // An account with no right on that name cannot have marked it.
+        if (replyCodeOf(error) === ACCESS_REFUSED) return false;
+        throw error;
+      });
+    return this.knownPause(queue) ?? isMarked;
+  }
+
+  isHeldAnywhere(queue: string): boolean {
+    return this.records?.get(queue)?.isHeld === true;
+  }
+
+  /** Those that version 0.1.0 has declared, which may still hold retries. */
+  waitQueuesOf(queue: string): string[] {
+    return (this.records?.get(queue)?.waits ?? []).map((wait) => waitQueueOf(queue, wait));
+  }
+
+  async setPaused(queue: string, paused: boolean, who: string): Promise<void> {
+    await this.database.transaction(async (sql) => {
+      await sql.query(
+        `INSERT INTO dlc.queues (name, paused_at) VALUES ($1, CASE WHEN $2 THEN now() END)
+         ON CONFLICT (name) DO UPDATE SET paused_at = CASE WHEN $2 THEN coalesce(queues.paused_at, now()) END`,
+        [queue, paused],
+      );
+      await audit(sql, { who, action: paused ? 'queue.pause' : 'queue.resume', subject: queue });
+    });
+    await this.read();
+  }
+
+  /** A read that was overtaken by a later one is dropped, or a pause could seem to be undone. */
+  async read(sql: Sql = this.database): Promise<void> {
+    const read = ++this.reads;
+    const startedAt = Date.now();
+    const rows = await sql.query<QueueRecord>(
+      `SELECT name, ${iso('paused_at')} AS "pausedAt", waits, held_until > now() AS "isHeld",
+              CASE WHEN (withdrawn_until > now()) IS NOT TRUE THEN settings END AS settings
+       FROM dlc.queues ORDER BY name`,
+    );
+    const exchanges = await sql.query<ExchangeRecord>(
+      'SELECT name, queues, from_config AS "fromConfig" FROM dlc.exchanges ORDER BY name',
+    );
+    if (read < this.appliedRead) return;
+    this.appliedRead = read;
+    this.readAt = startedAt;
+    this.exchanges = exchanges;
+    this.records = new Map(rows.map((row) => [row.name, row]));
+    for (const listener of this.listeners) listener();
+    void this.markPauses(rows);
+  }
+
+  protected async step(): Promise<boolean> {
+    const holding = this.holding();
+    if (holding.length > 0) {
+      await this.database.query(
+        "UPDATE dlc.queues SET held_until = now() + interval '1.5 s' WHERE name = ANY ($1)",
+        [holding],
+      );
+    }
+    await this.read();
+    if (this.unregistered.size > 0) {
+      await this.database.query(
+        'INSERT INTO dlc.queues (name) SELECT unnest($1::text[]) ORDER BY 1 ON CONFLICT DO NOTHING',
+        [[...this.unregistered]],
+      );
+      this.unregistered.clear();
+    }
+    return false;
+  }
+
+  private async markPauses(rows: QueueRecord[]): Promise<void> {
+    for (const { name, pausedAt } of rows) {
+      const paused = pausedAt !== null;
+      if (this.marked.get(name) === paused || this.broker.problem) continue;
+      this.marked.set(name, paused);
+      const marker = pauseMarker(name);
+      await this.broker.topology
+        .run<unknown>((channel) =>
+          paused ? channel.assertExchange(marker, 'fanout') : channel.deleteExchange(marker),
+        )
+        .catch(
+          (error: unknown) => replyCodeOf(error) === ACCESS_REFUSED || this.marked.delete(name),
+        );
+    }
+  }
+}

@@ -1,0 +1,122 @@
+import { Injectable } from '@nestjs/common';
+import { databaseNow } from '../common/clock';
+import { firstCopy, type Copyable } from '../message/copies';
+import type { Message } from '../message/message';
+import { insertParked } from '../parked/insert';
+import { Broker } from '../platform/broker/broker';
+import { addressOf } from '../platform/broker/layout';
+import { publishCopy } from '../platform/broker/publish-copy';
+import { NotPublishedError } from '../platform/broker/publisher';
+import { ByteBudget } from '../platform/concurrency/byte-budget';
+import { within } from '../platform/concurrency/time';
+import { Database } from '../platform/database/database';
+import { countSent, Tallies } from '../platform/stats/tallies';
+import { Catalogue } from './catalogue';
+import type { QueuePlan } from './queue-plan';
+
+export interface Draft extends Pick<Message, 'id' | 'body' | 'properties'> {
+  /** In place of the queue's. */
+  delay?: number;
+  /** Counts if it is shorter than the queue's. */
+  ttl?: number;
+}
+
+/** Each queue's copy takes memory until it is stored, so large sends take turns. */
+const LARGE_SEND = 256 * 1024;
+const MAX_BYTES_ON_THE_WAY = 16 * 1024 * 1024;
+
+/** Puts messages on a queue as its settings say: encrypted, delayed, and with their deadline. */
+@Injectable()
+export class Sender {
+  private readonly budget = new ByteBudget(MAX_BYTES_ON_THE_WAY);
+  /** The encrypted queues of an exchange share one sealed body. */
+  private readonly sealed = new WeakMap<Draft, Buffer>();
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly database: Database,
+    private readonly catalogue: Catalogue,
+    private readonly tallies: Tallies,
+  ) {}
+
+  /** Resolves when all are durably stored. After an error, some of them may be. */
+  send(queue: QueuePlan, drafts: Draft[]): Promise<void> {
+    return this.inTurn(drafts, () => this.store(queue, drafts));
+  }
+
+  /** Each queue has `timeout` ms from the start of its turn. After an error, no more turns start. */
+  async sendToEach(queues: QueuePlan[], drafts: Draft[], timeout: number): Promise<void> {
+    const failed = new AbortController();
+    const sends = queues.map((queue) =>
+      this.inTurn(drafts, async () => {
+        failed.signal.throwIfAborted();
+        await within(timeout, this.store(queue, drafts));
+      }),
+    );
+    await Promise.all(sends).catch((error: unknown) => {
+      failed.abort();
+      throw error;
+    });
+  }
+
+  private inTurn(drafts: Draft[], send: () => Promise<void>): Promise<void> {
+    const bytes = drafts.reduce((sum, { body }) => sum + body.length, 0);
+    return bytes < LARGE_SEND ? send() : this.budget.run(bytes, send);
+  }
+
+  private async store(queue: QueuePlan, drafts: Draft[]): Promise<void> {
+    const messages = drafts.map((draft) => this.protect(draft, queue));
+    // A FIFO message takes its place in the order first, and waits there.
+    const isParked = ({ journey }: Message): boolean =>
+      !queue.settings.fifo && journey.notBefore !== undefined;
+
+    await insertParked(this.database, queue.name, messages.filter(isParked), { as: 'delayed' });
+    await Promise.all(
+      messages
+        .filter((message) => !isParked(message))
+        .map((message) =>
+          this.publish(queue.name, { ...message, keepsOrder: queue.settings.fifo }),
+        ),
+    );
+
+    for (const { body } of drafts) countSent(this.tallies.of(queue.name), body);
+  }
+
+  private protect(draft: Draft, queue: QueuePlan): Message {
+    const message = messageOf(draft, queue);
+    if (!queue.settings.encrypted) return message;
+    message.body = this.sealed.get(draft) ?? this.catalogue.exitsOf(queue).protect(message).body;
+    this.sealed.set(draft, message.body);
+    return message;
+  }
+
+  private async publish(queue: string, message: Copyable): Promise<void> {
+    const { publisher } = this.broker;
+    try {
+      await publisher.publish(addressOf(queue), firstCopy(message));
+    } catch (error) {
+      if (!(error instanceof NotPublishedError && error.kind === 'unencodable')) throw error;
+      await publishCopy(publisher, addressOf(queue), message);
+    }
+  }
+}
+
+function messageOf(
+  { id, body, properties, ...draft }: Draft,
+  { name, settings }: QueuePlan,
+): Message {
+  const now = databaseNow();
+  const delay = draft.delay ?? settings.delay;
+  const life = Math.min(draft.ttl ?? Infinity, settings.ttl ?? Infinity);
+  const expiresAt = life < Infinity ? now + life : undefined;
+  const notBefore = delay > 0 || (settings.fifo && expiresAt) ? now + delay : undefined;
+  const journey = {
+    queue: name,
+    exchange: '',
+    routingKey: name,
+    attempts: [],
+    expiresAt,
+    notBefore,
+  };
+  return { id, idIsStored: true, isNew: false, body, properties, journey };
+}

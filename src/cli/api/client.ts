@@ -1,0 +1,145 @@
+import type { IncomingMessage } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import { CliError, EXIT } from '../exit';
+import { notTheService, refusal, unreachable } from './client-errors';
+
+/** A dry run reads up to 250,000 bodies before it answers. */
+const LONG_SILENCE = 300_000;
+/** For calls that a working service answers at once. */
+export const SHORT_SILENCE = 10_000;
+
+type Query = Record<string, string | number | boolean | undefined>;
+
+interface Call {
+  /** By default GET, or POST if there is a body. */
+  method?: 'PUT' | 'DELETE';
+  query?: Query;
+  body?: object;
+  /** How many milliseconds without a byte mean that the service is gone. */
+  silence?: number;
+  /** An error status whose body is the answer all the same. */
+  accept?: number;
+}
+
+export function queuePath(queue: string): string {
+  return `/api/queues/${segment(queue)}`;
+}
+
+export function exchangePath(exchange: string): string {
+  return `/api/exchanges/${segment(exchange)}`;
+}
+
+/** An unset shell variable gives an empty name. In a URL, that and dots lead to another call. */
+function segment(name: string): string {
+  if (/^\.{0,2}$/.test(name)) throw new CliError(`Expected a name, not "${name}"`, EXIT.usage);
+  return encodeURIComponent(name);
+}
+
+/** The REST API of a running service. On `node:http`, as loading undici would double start-up. */
+export class Client {
+  private readonly url: string;
+  private readonly token: string | undefined;
+
+  constructor(env: NodeJS.ProcessEnv) {
+    const url = env.DLC_URL?.trim() || 'http://127.0.0.1:8081';
+    this.url = (url.includes('://') ? url : `http://${url}`).replace(/\/+$/, '');
+    this.token = env.DLC_TOKEN?.trim() || undefined;
+  }
+
+  /** The URL without any password in it. */
+  get address(): string {
+    return this.url.replace(/\/\/.*@/, '//');
+  }
+
+  async get<Answer>(path: string, call: Call = {}): Promise<Answer> {
+    return this.parse(await this.bytes(path, call)) as Answer;
+  }
+
+  async post<Answer>(path: string, body: object = {}): Promise<Answer> {
+    return this.parse(await this.bytes(path, { body })) as Answer;
+  }
+
+  async put<Answer>(path: string, body: object): Promise<Answer> {
+    return this.parse(await this.bytes(path, { method: 'PUT', body })) as Answer;
+  }
+
+  async delete<Answer>(path: string, query?: Query): Promise<Answer> {
+    return this.parse(await this.bytes(path, { method: 'DELETE', query })) as Answer;
+  }
+
+  async has(path: string): Promise<boolean> {
+    const answer = await this.open(path, { accept: 404 });
+    await this.read(answer);
+    return answer.statusCode !== 404;
+  }
+
+  async bytes(path: string, call: Call = {}): Promise<Buffer> {
+    return this.read(await this.open(path, call));
+  }
+
+  /** Reading the answer throws if it is cut short. */
+  async open(path: string, call: Call = {}): Promise<IncomingMessage> {
+    if (!/^https?:/i.test(this.url) || !URL.canParse(this.url))
+      throw new CliError('DLC_URL must be like http://127.0.0.1:8081', EXIT.usage);
+    if (/[^!-~]/.test(this.token ?? ''))
+      throw new CliError('DLC_TOKEN must be printable ASCII with no spaces', EXIT.usage);
+
+    const answer = await this.send(path, call).catch((error: unknown) => this.lost(error));
+    const { statusCode = 0 } = answer;
+    if (statusCode < 300 || statusCode === call.accept) return answer;
+    const { detail } = jsonIn(await this.read(answer)) ?? {};
+    throw refusal(this.address, { status: statusCode, detail, hadToken: this.token !== undefined });
+  }
+
+  private async send(
+    path: string,
+    { query = {}, body, method, silence = LONG_SILENCE }: Call,
+  ): Promise<IncomingMessage> {
+    const url = new URL(this.url + path);
+    for (const [key, value] of Object.entries(query))
+      if (value !== undefined) url.searchParams.set(key, String(value));
+    const { request } = await (url.protocol === 'https:'
+      ? import('node:https')
+      : import('node:http'));
+    const headers = {
+      ...(body && { 'content-type': 'application/json' }),
+      ...(this.token && { authorization: `Bearer ${this.token}` }),
+    };
+    return new Promise((resolve, reject) => {
+      // A connection of its own, as one kept through a long question may have been closed.
+      const options = {
+        method: method ?? (body ? 'POST' : 'GET'),
+        headers,
+        timeout: silence,
+        agent: false,
+      };
+      const outgoing = request(url, options, resolve);
+      outgoing
+        .on('timeout', () => outgoing.destroy(new Error(`no answer in ${silence / 1000}s`)))
+        .on('error', reject)
+        .end(body && JSON.stringify(body));
+    });
+  }
+
+  private read(answer: IncomingMessage): Promise<Buffer> {
+    return buffer(answer).catch((error: unknown) => this.lost(error));
+  }
+
+  private parse(bytes: Buffer): unknown {
+    const json = jsonIn(bytes);
+    if (json) return json;
+    throw notTheService(this.address);
+  }
+
+  private lost(error: unknown): never {
+    throw unreachable(this.address, error as NodeJS.ErrnoException);
+  }
+}
+
+function jsonIn(bytes: Buffer): Record<string, unknown> | undefined {
+  try {
+    return JSON.parse(bytes.toString()) as Record<string, unknown>;
+  } catch {
+    return undefined;
+  }
+}

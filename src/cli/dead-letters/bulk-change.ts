@@ -1,0 +1,94 @@
+import type { Command } from 'commander';
+import type { DryRun, Job, JobRequestInput } from '../../dead-letters/jobs/api';
+import type { Client } from '../api/client';
+import { CliError, EXIT } from '../exit';
+import { confirm } from '../terminal/confirm';
+import { print, printJson, warn } from '../terminal/terminal';
+import { capitalised, counted, number, queueName } from '../terminal/wording';
+import { dryRunReport } from './dry-run-report';
+import { filterOf, narrows, type FilterOptions } from './filter';
+import { followJob } from './follow-job';
+
+export interface ChangeOptions extends FilterOptions {
+  all?: boolean;
+  dryRun?: boolean;
+  yes?: boolean;
+  wait: boolean;
+  json?: boolean;
+}
+
+type Order = Omit<JobRequestInput, 'filter' | 'dryRun'>;
+
+export function withChangeOptions(command: Command): Command {
+  return command
+    .option('--all', 'needed where there is no filter')
+    .option('--dry-run', 'show what would happen, and change nothing')
+    .option('-y, --yes', 'do not ask first')
+    .option('--no-wait', 'start it and return')
+    .option('--json', 'print JSON');
+}
+
+/** Shows the dry run, asks, starts the job and follows it. */
+export async function changeInBulk(
+  client: Client,
+  order: Order,
+  ids: string[],
+  options: ChangeOptions,
+): Promise<void> {
+  const { action } = order;
+  const filter = filterOf(ids, options);
+  if (ids.length === 0 && !narrows(filter) && !options.all && !options.dryRun)
+    throw new CliError(
+      `Say what to ${action}: ids, a filter such as --cause, or --all`,
+      EXIT.usage,
+    );
+
+  if (process.stderr.isTTY) warn('Checking the selection…');
+  const run = await client.post<DryRun>('/api/jobs', {
+    ...order,
+    filter: ids.length > 0 ? { ...filter, ids } : filter,
+    dryRun: true,
+  });
+  const status = String(run.filter.status);
+  if (run.total < ids.length) {
+    const hint = `See: dlc list ${ids.length > 10 ? 'IDS' : ids.join(' ')}`;
+    if (run.total === 0) throw new CliError(`No ${status} dead letter has such an id. ${hint}`);
+    warn(`Only ${number(run.total)} of the ${number(ids.length)} ids are ${status}. ${hint}`);
+  }
+
+  if (run.total === 0 && options.search !== undefined && !options.partial)
+    warn('Only whole words were searched. --partial also matches parts of them');
+
+  const report =
+    run.total === 0
+      ? `No ${status} dead letters match, so there is nothing to ${action}`
+      : dryRunReport(action, run, order.patch !== undefined);
+  if (options.dryRun || run.total === 0) {
+    if (options.json) printJson(run);
+    else print(report);
+    return;
+  }
+
+  // Whoever names one dead letter knows the count already.
+  if (!options.yes && ids.length !== 1) {
+    warn(`${report}\n`);
+    await confirm(questionOf(action, run));
+  }
+  // The dry run's filter leaves out whatever has arrived since the count was shown.
+  await followJob(client, await start(client, { ...order, filter: run.filter }), options);
+}
+
+function questionOf(action: Job['action'], { total, destinations, unfit }: DryRun): string {
+  const queues = destinations.map(({ queue }) => queueName(queue));
+  const where = queues.length > 3 ? counted(queues.length, 'queue') : queues.join(', ');
+  const less = unfit > 0 ? `, less ${number(unfit)} that the patch does not fit` : '';
+  return `${capitalised(action)} ${counted(total)}${where && ` to ${where}`}${less}?`;
+}
+
+function start(client: Client, request: object): Promise<Job> {
+  return client.post<Job>('/api/jobs', request).catch((error: unknown) => {
+    if (error instanceof CliError && error.mayPass)
+      error.message += '\nThe job may have started. Before you try again, see: dlc jobs';
+    throw error;
+  });
+}

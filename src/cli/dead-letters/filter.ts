@@ -1,0 +1,75 @@
+import { Option, type Command } from 'commander';
+import type { Status } from '../../dead-letters/api';
+import { once, parseId } from '../arguments';
+import { CliError, EXIT } from '../exit';
+
+const STATUSES: Status[] = ['open', 'replayed', 'resolved', 'discarded'];
+
+export interface FilterOptions {
+  queue?: string;
+  status?: Status;
+  cause?: string;
+  search?: string;
+  partial?: boolean;
+  messageId?: string;
+  correlationId?: string;
+  since?: string;
+  until?: string;
+  job?: string;
+}
+
+/** By the API's names. */
+export type FilterQuery = Record<string, string | boolean | undefined>;
+
+export function statusOption(usual: Status): Option {
+  return new Option('--status <status>', `${usual} unless given`).choices(STATUSES);
+}
+
+export function withFilter(command: Command, usual: Status = 'open'): Command {
+  return command
+    .argument('[ids...]', 'dead letters by id, in place of a filter', addId)
+    .optionsGroup('Filter (all must match):')
+    .option('--queue <name>', 'the queue that it failed on', once)
+    .addOption(statusOption(usual))
+    .option('--cause <id>', 'from dlc causes; or its first word, such as invalid', once)
+    .option('-q, --search <text>', 'whole words of the body, or a message or correlation id', once)
+    .option('--partial', 'let --search match part of a word or id')
+    .option('--message-id <id>', 'exactly this message id', once)
+    .option('--correlation-id <id>', 'exactly this correlation id', once)
+    .option('--since <time>', 'failed at or after: 15m, 2030-01-02, 2030-01-02T03:04Z', once)
+    .option('--until <time>', 'failed at or before; a date counts whole', once)
+    .option('--job <id>', 'those that this job discarded, or failed to replay', parseId)
+    .optionsGroup('Options:');
+}
+
+export function filterOf(ids: string[], options: FilterOptions): FilterQuery {
+  const { queue, status, cause, search, partial, messageId, correlationId, since, until, job } =
+    options;
+  if (partial && search === undefined) throw new CliError('--partial needs --search', EXIT.usage);
+  const filter = {
+    queue,
+    status,
+    cause,
+    q: search,
+    partial,
+    messageId,
+    correlationId,
+    since,
+    until,
+    job,
+  };
+  if (ids.length > 0 && narrows(filter))
+    throw new CliError('Give ids or a filter, and not both', EXIT.usage);
+  return filter;
+}
+
+/** Every selection has a status, so that alone still means all of them. */
+export function narrows({ status, ...others }: FilterQuery): boolean {
+  return Object.values(others).some((value) => value !== undefined);
+}
+
+function addId(text: string, ids: string[] = []): string[] {
+  const id = parseId(text);
+  if (!ids.includes(id)) ids.push(id);
+  return ids;
+}

@@ -1,0 +1,60 @@
+import type { Command } from 'commander';
+import type { DeadLetterItem, DeadLetterPage } from '../../dead-letters/api';
+import type { Page } from '../../platform/http/page';
+import type { Client } from '../api/client';
+import { printPage, withPaging, type PageOptions } from '../api/paging';
+import { examples } from '../examples';
+import type { Column } from '../terminal/table';
+import { warn } from '../terminal/terminal';
+import { ago, queueName } from '../terminal/wording';
+import { filterOf, narrows, withFilter, type FilterOptions } from './filter';
+import { namedDeadLetters } from './named-dead-letters';
+
+const COLUMNS: Column<DeadLetterItem>[] = [
+  { head: 'ID', cell: ({ id }) => id },
+  { head: 'STATUS', cell: ({ status }) => status },
+  { head: 'FAILED', cell: ({ failedAt }) => ago(failedAt) },
+  { head: 'QUEUE', cell: ({ queue }) => queueName(queue), mayCut: true },
+  { head: 'MESSAGE ID', cell: ({ messageId }) => messageId, mayCut: true },
+  { head: 'ERROR', cell: ({ error, note }) => (note ? `[${note}] ${error}` : error) },
+];
+
+export function addList(program: Command, client: Client): void {
+  withPaging(withFilter(program.command('list').description('list dead letters, newest first')))
+    .addHelpText(
+      'after',
+      examples(
+        'dlc list --queue sales-event-queue --since 2h',
+        'dlc list -q ada@example.com',
+        'dlc list --message-id order-17 --status resolved --json',
+      ),
+    )
+    .action(async (ids: string[], options: FilterOptions & PageOptions) => {
+      const { status, limit, cursor, json } = options;
+      const filter = filterOf(ids, options);
+      const page: DeadLetterPage =
+        ids.length > 0
+          ? await pageOfNamed(client, ids, options)
+          : await client.get<DeadLetterPage>('/api/dead-letters', {
+              query: { ...filter, limit, cursor },
+            });
+      const none = narrows(filter)
+        ? `No ${status ?? 'open'} dead letters match. --status looks among the others`
+        : `No ${status ?? 'open'} dead letters`;
+      printPage(page, COLUMNS, { json, none });
+      if (page.partial && !options.partial && page.items.length > 0)
+        warn(
+          '\nNo whole word matches, so these match in part. To replay or discard them, add --partial',
+        );
+    });
+}
+
+async function pageOfNamed(
+  client: Client,
+  ids: string[],
+  { status }: FilterOptions,
+): Promise<Page<DeadLetterItem>> {
+  const items: DeadLetterItem[] = [];
+  for await (const letter of namedDeadLetters(client, ids, status)) items.push(letter);
+  return { items, total: items.length, next: null };
+}

@@ -1,0 +1,21 @@
+import type { DeadLetter, Status } from '../../dead-letters/api';
+import type { Client } from '../api/client';
+import { CliError } from '../exit';
+
+/** Those that were asked for by id. They have any status, unless one is given. */
+export async function* namedDeadLetters(
+  client: Client,
+  ids: string[],
+  status: Status | undefined,
+): AsyncGenerator<DeadLetter> {
+  for (const id of ids) {
+    const letter = await client
+      .get<DeadLetter>(`/api/dead-letters/${id}`)
+      .catch((error: unknown) => {
+        if (error instanceof CliError && ids.length > 1)
+          error.message = `Id ${id}: ${error.message}`;
+        throw error;
+      });
+    if (letter.status === (status ?? letter.status)) yield letter;
+  }
+}

@@ -1,0 +1,69 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { BodyText, DeadLetter, ReplayRequest } from '../../dead-letters/api';
+import type { DryRun } from '../../dead-letters/jobs/api';
+import type { Client } from '../api/client';
+import { readHealth } from '../api/health';
+import { CliError, EXIT } from '../exit';
+import { oneLine, print, printJson, warn } from '../terminal/terminal';
+import { queueName } from '../terminal/wording';
+import type { ChangeOptions } from './bulk-change';
+import { sampleReport } from './dry-run-report';
+
+/** Outlasts the default retries, and not a hold. */
+const PATIENCE = 15_000;
+const POLL_INTERVAL = 100;
+
+/** Replays one dead letter with a new body. That is a single call, and no job. */
+export async function replayEdited(
+  client: Client,
+  id: string,
+  request: ReplayRequest & { body: string },
+  { dryRun, wait, json }: ChangeOptions,
+): Promise<void> {
+  if (dryRun) return preview(client, id, request, json);
+  const path = `/api/dead-letters/${id}`;
+  let letter = await client.post<DeadLetter>(`${path}/replay`, request);
+  const queue = queueName(request.destination ?? letter.queue);
+  if (!json) warn(`Sent dead letter ${id} to ${oneLine(queue)} with the new body`);
+
+  const isAwaited = wait && Object.hasOwn((await readHealth(client)).details.queues.depths, queue);
+  const deadline = Date.now() + PATIENCE;
+  while (isAwaited && letter.status === 'replayed' && Date.now() < deadline) {
+    await sleep(POLL_INTERVAL);
+    letter = await client.get<DeadLetter>(path);
+  }
+
+  if (letter.status === 'open' || (isAwaited && letter.status !== 'resolved'))
+    process.exitCode = EXIT.incomplete;
+  if (json) printJson(letter);
+  else if (letter.status === 'resolved') print('Resolved: the target took it');
+  else if (letter.status === 'open') print(`It failed again: ${oneLine(letter.error)}`);
+  else print(`No outcome seen so far. See: dlc show ${id}`);
+}
+
+async function preview(
+  client: Client,
+  id: string,
+  { body, destination }: ReplayRequest & { body: string },
+  json: boolean | undefined,
+): Promise<void> {
+  const { status, queue } = await client.get<DeadLetter>(`/api/dead-letters/${id}`);
+  if (status !== 'open') throw new CliError(`Dead letter ${id} is ${status}; restore it first`);
+  const { text } = await client.get<BodyText>(`/api/dead-letters/${id}/text`);
+  const to = destination ?? queue;
+  const sample = { id, before: text, after: body, problem: null };
+  if (!json) {
+    print(`Would replay to ${oneLine(queueName(to))}\n\n${sampleReport(sample)}`);
+    return;
+  }
+  printJson({
+    dryRun: true,
+    total: 1,
+    filter: { ids: [id] },
+    destinations: [{ queue: to, count: 1, problem: null }],
+    examined: 1,
+    unfit: 0,
+    valid: null,
+    samples: [sample],
+  } satisfies DryRun);
+}

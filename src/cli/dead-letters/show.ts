@@ -1,0 +1,97 @@
+import { Option, type Command } from 'commander';
+import type { BodyText, DeadLetter } from '../../dead-letters/api';
+import type { Client } from '../api/client';
+import { parseId, wholeNumber } from '../arguments';
+import { examples } from '../examples';
+import { writeOutput } from '../terminal/output';
+import { fields, indented } from '../terminal/table';
+import { print, printJson } from '../terminal/terminal';
+import { ago, counted, moment, queueName } from '../terminal/wording';
+
+const MAX_BODY_SHOWN = 4000;
+
+interface Options {
+  body?: boolean;
+  replay?: number;
+  output?: string;
+  json?: boolean;
+}
+
+export function addShow(program: Command, client: Client): void {
+  program
+    .command('show')
+    .description('show a dead letter, with its history and body')
+    .argument('<id>', 'from dlc list', parseId)
+    .option('--body', 'only the body: its exact bytes to a pipe or file, escaped on a terminal')
+    .addOption(
+      new Option('--replay <number>', 'only the edited body of this replay')
+        .argParser(wholeNumber(1, 1e9))
+        .implies({ body: true }),
+    )
+    .addOption(new Option('-o, --output <path>', 'save the body').implies({ body: true }))
+    .addOption(new Option('--json', 'print JSON').conflicts(['body', 'replay', 'output']))
+    .addHelpText('after', examples('dlc show 42', 'dlc show 42 --body > sale.json'))
+    .action(async (id: string, { body, replay, output, json }: Options) => {
+      const path = `/api/dead-letters/${id}`;
+      if (body)
+        return writeOutput([await client.bytes(`${path}/body`, { query: { replay } })], output);
+      const letter = await client.get<DeadLetter>(path);
+      const { text } = await client.get<BodyText>(`${path}/text`);
+      if (json) printJson({ ...letter, text });
+      else print(report(letter, text));
+    });
+}
+
+function report(letter: DeadLetter, text: string | null): string {
+  const { id, origin, failedAt, history, replayHistory, size } = letter;
+  const failures = history.map(({ at, error, replay }) => ({
+    at,
+    event: replay ? `replay ${replay} failed: ${error}` : `failed: ${error}`,
+  }));
+  const replays = replayHistory.map(({ at, number, destination, edited, messageId, outcome }) => ({
+    at,
+    event: `replay ${number} to ${destination}${edited ? ', edited' : ''}${messageId ? `, as ${messageId}` : ''}: ${outcome ?? 'no outcome seen'}`,
+  }));
+  const events = [...failures, ...replays].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  return [
+    fields([
+      ['Dead letter', id],
+      ['Status', letter.status],
+      ['Note', letter.note],
+      ['Queue', queueName(letter.queue)],
+      ['Exchange', origin.exchange || undefined],
+      ['Routing key', origin.routingKey !== letter.queue && origin.routingKey],
+      ['Message id', letter.messageId],
+      ['Correlation id', letter.correlationId],
+      ['Failed', `${moment(failedAt)} (${ago(failedAt)}), ${counted(letter.attempts, 'attempt')}`],
+      ['Cause', letter.cause],
+      ['Error', letter.error],
+    ]),
+    section('History', fields(events.map(({ at, event }) => [moment(at), event]))),
+    section('Properties', valuesOf(letter.properties)),
+    section('Headers', valuesOf(letter.headers)),
+    section(`Body, ${counted(size, 'byte')}`, bodyOf(id, text)),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function section(title: string, content: string): string {
+  return content && `${title}\n${indented(content)}`;
+}
+
+function valuesOf(record: Record<string, unknown>): string {
+  return fields(
+    Object.entries(record).map(([name, value]) => [
+      name,
+      typeof value === 'string' ? value : JSON.stringify(value),
+    ]),
+  );
+}
+
+function bodyOf(id: string, text: string | null): string {
+  const save = `dlc show ${id} --output FILE`;
+  if (text === null) return `(not text; save it with: ${save})`;
+  if (text.length <= MAX_BODY_SHOWN) return text.replaceAll('\r\n', '\n') || '(empty)';
+  return `${text.slice(0, MAX_BODY_SHOWN)}…\n(cut; save all of it with: ${save})`;
+}

@@ -1,0 +1,47 @@
+import { EXIT } from '../exit';
+
+/** Control characters, and the marks that reorder text. */
+const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+
+/** Shows what could move the cursor or retitle the window as an escape. Lines and tabs stay. */
+export function printable(text: string): string {
+  return text.replace(UNSAFE, (char) =>
+    char === '\n' || char === '\t'
+      ? char
+      : `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** All output goes through here, as nearly all of it can quote a message. */
+export function print(text: string): void {
+  process.stdout.write(`${printable(text)}\n`);
+}
+
+export function warn(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}
+
+/** The escapes of `printable` are JSON's own, so a script reads the values unchanged. */
+export function printJson(value: unknown): void {
+  print(JSON.stringify(value, null, process.stdout.isTTY ? 2 : undefined));
+}
+
+/** For a value among others, where a line break could pass for a row of its own. */
+export function oneLine(text: string): string {
+  return printable(text).replaceAll('\n', '\\n').replaceAll('\t', '\\t');
+}
+
+/** A pipe has no width, unless COLUMNS gives it one. */
+export function widthOf(stream: NodeJS.WriteStream): number {
+  return (stream.isTTY && stream.columns) || Number(process.env.COLUMNS) || Infinity;
+}
+
+/** A reader that has seen enough, such as `head`, is no failure. */
+export function endQuietlyOnClosedPipe(): void {
+  process.stderr.on('error', () => undefined);
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code === 'EPIPE') process.exit();
+    warn(`Cannot write the output: ${error.message}`);
+    process.exit(EXIT.failed);
+  });
+}

@@ -1,0 +1,109 @@
+import { Injectable } from '@nestjs/common';
+import { Keyring } from '../../message/content/keyring';
+import type { Attempt } from '../../message/journey';
+import type { Properties } from '../../message/properties';
+import { viewOfProperties } from '../../message/properties-view';
+import { unnestForLookup } from '../../platform/database/columns';
+import { Database } from '../../platform/database/database';
+import { iso, Parameters } from '../../platform/database/parameters';
+import { pageOf } from '../../platform/http/page';
+import type { DeadLetter, DeadLetterItem, DeadLetterPage, ListQuery, ReplayEntry } from '../api';
+import { countOf, select } from '../selection';
+
+const PREVIEW_BYTES = 100;
+const ITEM_COLUMNS = `
+  id, queue, message_id AS "messageId", correlation_id AS "correlationId", status, cause, error,
+  letter.attempts, replays, octet_length(body) AS size, note, substring(body FOR ${PREVIEW_BYTES}) AS start,
+  ${iso('failed_at')} AS "failedAt", ${iso('last_failed_at')} AS "lastFailedAt"`;
+
+type ItemRow = Omit<DeadLetterItem, 'preview'> & { start: Buffer };
+
+interface FullRow extends ItemRow, Pick<DeadLetter, 'origin'> {
+  properties: Properties;
+  first: Attempt[];
+  later: (ReplayEntry & { attempts: Attempt[] | null })[];
+}
+
+/** Reads dead letters. It never touches the broker, where browsing reorders and can destroy. */
+@Injectable()
+export class DeadLetterStore {
+  constructor(
+    private readonly database: Database,
+    private readonly keyring: Keyring,
+  ) {}
+
+  /** Newest first. The cursor is a place in that order, so a deep page costs what the first does. */
+  async list({ limit, cursor, ...filter }: ListQuery): Promise<DeadLetterPage> {
+    const selection = await select(this.database, filter);
+    const parameters = new Parameters();
+    const [time, id] = cursor?.split('.') ?? [];
+    const isAfterCursor = id
+      ? `(failed_at, id) < (${parameters.add(new Date(Number(time)))}, ${parameters.add(id)})`
+      : 'true';
+    const [rows, total] = await Promise.all([
+      this.database.query<ItemRow>(
+        `SELECT ${ITEM_COLUMNS}
+         FROM (SELECT * FROM dlc.dead_letters letter WHERE ${selection(parameters)} AND ${isAfterCursor}
+               ORDER BY failed_at DESC, id DESC LIMIT ${limit + 1}) letter
+         JOIN dlc.originals USING (id) ORDER BY failed_at DESC, id DESC`,
+        parameters.values,
+      ),
+      countOf(this.database, filter, selection),
+    ]);
+    const page = pageOf(
+      rows.map(itemOf),
+      limit,
+      total,
+      (last) => `${Date.parse(last.failedAt)}.${last.id}`,
+    );
+    return { ...page, partial: selection.isPartial };
+  }
+
+  async find(ids: string[]): Promise<DeadLetter[]> {
+    const rows = await this.database.query<FullRow>(
+      `SELECT ${ITEM_COLUMNS}, origin, properties, originals.attempts AS first,
+         (SELECT coalesce(json_agg(replay ORDER BY number), '[]') FROM (
+            SELECT number, ${iso('started_at')} AS at, destination, body IS NOT NULL AS edited,
+                   message_id AS "messageId", outcome, attempts
+            FROM dlc.replays WHERE dead_letter_id = letter.id AND letter.replays > 0) replay) AS later
+       FROM ${unnestForLookup(1, 'bigint')} AS wanted(id)
+       JOIN dlc.dead_letters letter USING (id) JOIN dlc.originals USING (id)`,
+      [ids],
+    );
+    return rows.map(({ first, later, properties, ...item }) => ({
+      ...itemOf(item),
+      ...viewOfProperties(properties),
+      history: [{ number: 0, attempts: first }, ...later].flatMap(({ number, attempts }) =>
+        (attempts ?? []).map(({ at, error, sealedError }) => ({
+          at,
+          error: (sealedError && this.keyring.openText(sealedError)) ?? error,
+          replay: number,
+        })),
+      ),
+      replayHistory: later.map(({ attempts, ...replay }) => replay),
+    }));
+  }
+
+  async editedBody(id: string, replay: number): Promise<Buffer | undefined> {
+    const [row] = await this.database.query<{ body: Buffer | null }>(
+      'SELECT body FROM dlc.replays WHERE dead_letter_id = $1 AND number = $2',
+      [id, replay],
+    );
+    return row?.body ?? undefined;
+  }
+}
+
+function itemOf<Row extends ItemRow>({
+  start,
+  ...row
+}: Row): Omit<Row, 'start'> & { preview: string | null } {
+  // The cut can fall inside a character.
+  const text = start
+    .toString()
+    .replace(/\uFFFD$/, '')
+    .replace(/\s+/g, ' ');
+  return {
+    ...row,
+    preview: /[\p{Cc}\uFFFD]/u.test(text) ? null : text + (row.size > PREVIEW_BYTES ? '…' : ''),
+  };
+}

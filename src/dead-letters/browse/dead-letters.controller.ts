@@ -1,0 +1,166 @@
+import { randomUUID } from 'node:crypto';
+import {
+  ConflictException,
+  Get,
+  Header,
+  Param,
+  PayloadTooLargeException,
+  Post,
+  UnprocessableEntityException,
+  type StreamableFile,
+} from '@nestjs/common';
+import { MAX_JSON_BYTES } from '../../message/content/json';
+import { Keyring } from '../../message/content/keyring';
+import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
+import type { Caller } from '../../platform/access/callers';
+import { audit } from '../../platform/audit/audit';
+import { Broker } from '../../platform/broker/broker';
+import { Database } from '../../platform/database/database';
+import { Operation } from '../../platform/http/describe';
+import { Downloads } from '../../platform/http/downloads';
+import { found } from '../../platform/http/found';
+import { ValidBody, ValidQuery } from '../../platform/http/input';
+import { pageSchema } from '../../platform/http/page';
+import {
+  bodyQuerySchema,
+  bodyTextSchema,
+  deadLetterItemSchema,
+  deadLetterSchema,
+  filterQuerySchema,
+  listQuerySchema,
+  replayRequestSchema,
+  type BodyQuery,
+  type BodyText,
+  type DeadLetter,
+  type DeadLetterPage,
+  type Filter,
+  type ListQuery,
+  type ReplayRequest,
+} from '../api';
+import { loadOriginal, type Original } from '../originals';
+import { Replayer } from '../replay/replayer';
+import { readableText } from '../search-text';
+import { select } from '../selection';
+import { contentOfDeadLetter } from '../stored-content';
+import { DeadLetterStore } from './dead-letter-store';
+import { exportLines } from './export-lines';
+
+@GuardedController('api/dead-letters')
+export class DeadLettersController {
+  private readonly downloads = new Downloads();
+
+  constructor(
+    private readonly store: DeadLetterStore,
+    private readonly database: Database,
+    private readonly broker: Broker,
+    private readonly replayer: Replayer,
+    private readonly keyring: Keyring,
+  ) {}
+
+  @Get()
+  @Allow('viewer')
+  @Operation('List dead letters, newest first', pageSchema(deadLetterItemSchema))
+  list(@ValidQuery(listQuerySchema) query: ListQuery): Promise<DeadLetterPage> {
+    return this.store.list(query);
+  }
+
+  @Get('export')
+  @Allow('viewer')
+  @Operation('Stream dead letters with their bodies as JSON Lines, oldest first')
+  async export(@ValidQuery(filterQuerySchema) filter: Filter): Promise<StreamableFile> {
+    this.database.assertOpen();
+    const lines = exportLines(
+      this.database,
+      this.store,
+      this.keyring,
+      await select(this.database, filter),
+    );
+    return this.downloads.inParts(lines, 'dead-letters.jsonl', 'application/x-ndjson');
+  }
+
+  @Get(':id')
+  @Allow('viewer')
+  @Operation('Read a dead letter, with its headers and history', deadLetterSchema)
+  show(@Param('id') id: string): Promise<DeadLetter> {
+    return found('dead letter', id, async () => (await this.store.find([id]))[0]);
+  }
+
+  @Get(':id/body')
+  @Allow('viewer')
+  @Header('Content-Security-Policy', 'sandbox')
+  @Operation('Download the original bytes')
+  body(
+    @Param('id') id: string,
+    @ValidQuery(bodyQuerySchema) { replay }: BodyQuery,
+  ): Promise<StreamableFile> {
+    return this.downloads.whole(async () => {
+      const body = replay
+        ? await found('edit', id, () => this.store.editedBody(id, replay))
+        : (await this.original(id)).body;
+      return this.keyring.open(body);
+    }, `dead-letter-${id}.bin`);
+  }
+
+  @Get(':id/text')
+  @Allow('viewer')
+  @Operation('Read the body as text', bodyTextSchema)
+  async text(@Param('id') id: string): Promise<BodyText> {
+    const { body, properties } = await this.original(id);
+    return {
+      text: readableText(contentOfDeadLetter({ body: this.keyring.open(body), properties })),
+    };
+  }
+
+  @Post(':id/replay')
+  @Operation('Send it back to the queue that it failed on, perhaps edited', deadLetterSchema)
+  async replay(
+    @Param('id') id: string,
+    @ValidBody(replayRequestSchema) request: ReplayRequest,
+    @Who() caller: Caller,
+  ): Promise<DeadLetter> {
+    const original = await this.original(id);
+    const destination = request.destination ?? original.queue;
+    if (destination === null)
+      throw new UnprocessableEntityException(
+        'Its origin is unknown, so name a queue as "destination"',
+      );
+    const body = request.body === undefined ? undefined : Buffer.from(request.body);
+    if (body && body.length > MAX_JSON_BYTES)
+      throw new PayloadTooLargeException(`body: larger than the limit of ${MAX_JSON_BYTES} bytes`);
+    this.replayer.checkDestination(destination);
+    this.broker.assertPublishable();
+
+    const replay = {
+      original,
+      number: original.replays + 1,
+      destination,
+      body,
+      messageId: request.newId ? randomUUID() : undefined,
+    };
+    const marked = await this.database.transaction(async (sql) => {
+      const marked = await this.replayer.mark(sql, [replay]);
+      if (marked.length === 0) {
+        const status =
+          original.status === 'open' ? 'being replayed' : `${original.status}; restore it first`;
+        throw new ConflictException(
+          `Only an open dead letter can be replayed, and this one is ${status}`,
+        );
+      }
+      const details = {
+        replay: replay.number,
+        destination,
+        edited: body !== undefined,
+        newId: replay.messageId,
+      };
+      await audit(sql, { who: caller.name, action: 'dead-letter.replay', subject: id, details });
+      return marked;
+    });
+    const [refusal] = await this.replayer.send(marked);
+    if (refusal) throw new ConflictException(refusal.why);
+    return this.show(id);
+  }
+
+  private original(id: string): Promise<Original> {
+    return found('dead letter', id, () => loadOriginal(this.database, id));
+  }
+}

@@ -1,0 +1,116 @@
+import { databaseNow } from '../../common/clock';
+import { deadLetterKeyOf } from '../../message/dead-letter';
+import type { Attempt, Journey } from '../../message/journey';
+import { digestOf, type Message } from '../../message/message';
+import { toPlain } from '../../message/properties';
+import { causeOf, type Cause } from '../../policy/cause';
+import { storableText, type DeadLetterReason } from '../../policy/failure';
+import { readFailureHeaders } from './failure-headers';
+
+export interface Origin {
+  /** How it reached the queue that it failed on, where that is known. */
+  exchange?: string;
+  routingKey?: string;
+  collectedFrom: string;
+}
+
+/** A message from a dead-letter queue, made fit to store whatever it holds. */
+export interface Arrival {
+  /** The same for the same message, so that collecting it twice stores it once. */
+  key: string;
+  /** Which replay of the dead letter this is, if it is one. */
+  replay: number | undefined;
+  queue: string | null;
+  origin: Origin;
+  reason: DeadLetterReason;
+  cause: Cause;
+  error: string;
+  attempts: Attempt[];
+  failedAt: string;
+  /** False if nothing says when it failed, so that `failedAt` is only when it was collected. */
+  isDated: boolean;
+  message: Message;
+}
+
+export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?: string): Arrival {
+  const { journey, body } = message;
+  // A parked body may have been sealed again since, but then the verdict vouches for the mark.
+  const isItsOwnMark =
+    journey.replay &&
+    (journey.verdict?.key === journey.replay.key || journey.replay.digest === digestOf(body));
+  const replay = isItsOwnMark ? journey.replay : undefined;
+  const account = ownAccount(message) ?? foreignAccount(message, collectedFrom, replay && journey);
+  const named = account.queue || (replay && journey.queue) || defaultQueue;
+  // A header can hold anything, and the name of a queue cannot.
+  const queue = named && Buffer.byteLength(named) <= 255 ? storableText(named) : null;
+  const attempts = account.attempts.map(({ at, error, sealedError }) => ({
+    at,
+    error: storableText(error),
+    sealedError,
+  }));
+  const error = attempts.at(-1)?.error ?? '';
+  // With the queue unknown, only the headers tell two consumers' failures of one message apart.
+  const whereFrom = queue ?? JSON.stringify([collectedFrom, toPlain(message.properties.headers)]);
+  const givenKey = replay && journey.queue === queue ? replay.key : journey.verdict?.key;
+  return {
+    reason: account.reason,
+    // A header may spell it in capitals, and PostgreSQL gives it back in lower case.
+    key: givenKey?.toLowerCase() ?? deadLetterKeyOf(whereFrom, message),
+    replay: journey.queue === queue ? replay?.number : undefined,
+    queue,
+    origin: { exchange: account.exchange, routingKey: account.routingKey, collectedFrom },
+    cause: causeOf(queue, account.reason, error),
+    error,
+    attempts,
+    failedAt: account.at,
+    isDated: account.isDated,
+    message,
+  };
+}
+
+interface Account {
+  queue?: string;
+  exchange?: string;
+  routingKey?: string;
+  reason: DeadLetterReason;
+  attempts: Attempt[];
+  at: string;
+  isDated: boolean;
+}
+
+function ownAccount({ journey }: Message): Account | undefined {
+  const { queue, exchange, routingKey, attempts, verdict } = journey;
+  return (
+    verdict && {
+      queue,
+      exchange,
+      routingKey,
+      attempts,
+      reason: verdict.reason,
+      at: verdict.at,
+      isDated: true,
+    }
+  );
+}
+
+function foreignAccount(
+  { properties, journey }: Message,
+  collectedFrom: string,
+  replayed?: Journey,
+): Account {
+  const failure = readFailureHeaders(properties.headers ?? {}, collectedFrom, replayed);
+  const now = new Date(databaseNow());
+  const isDated = failure.at !== undefined && failure.at.getTime() > 0 && failure.at <= now;
+  const at = ((isDated && failure.at) || now).toISOString();
+  const earlier = journey.queue === failure.queue ? journey.attempts : [];
+  const { queue, exchange, routingKey, reason, error } = failure;
+  return {
+    queue,
+    exchange,
+    routingKey,
+    reason,
+    at,
+    isDated,
+    attempts: [...earlier, { at, error }],
+  };
+}

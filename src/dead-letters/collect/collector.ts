@@ -1,0 +1,122 @@
+import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
+import { Injectable, UseInterceptors } from '@nestjs/common';
+import { Catalogue } from '../../catalogue/catalogue';
+import { COLLECT_HANDLER, type QueuePlan } from '../../catalogue/queue-plan';
+import { Sender, type Draft } from '../../catalogue/sender';
+import { asHold, type Batch, type Outcome } from '../../delivery/batch';
+import type { DeadLetterKeeper, DeadMessage } from '../../delivery/dead-lettering';
+import { RetryInterceptor } from '../../delivery/nest/retry.interceptor';
+import { toPlannedQueues } from '../../delivery/nest/subscription';
+import { Keyring } from '../../message/content/keyring';
+import { deadLetterKeyOf, deadLetterActionOf, MOVED_FROM_HEADER } from '../../message/dead-letter';
+import { carriedHeaders, carriedProperties } from '../../message/properties';
+import { Broker } from '../../platform/broker/broker';
+import { losesMessages } from '../../platform/broker/management/queue-setup';
+import { Settings } from '../../platform/config/settings';
+import { Database } from '../../platform/database/database';
+import { Tallies } from '../../platform/stats/tallies';
+import { arrivalOf, type Arrival } from './arrival';
+import { storeArrivals } from './store-arrivals';
+
+interface Sorted {
+  arrival: Arrival;
+  /** The queue of ours that gave up on it. */
+  source?: QueuePlan;
+  /** Where it moves to. */
+  next?: QueuePlan;
+  isDropped?: boolean;
+}
+
+/**
+ * Takes what our queues give up on, and what reaches a dead-letter queue. So this is the one place that
+ * stores it in PostgreSQL, moves it to its queue's `deadLetterQueue`, or drops it as its publisher asked.
+ */
+@Injectable()
+export class Collector implements DeadLetterKeeper {
+  constructor(
+    private readonly broker: Broker,
+    private readonly database: Database,
+    private readonly settings: Settings,
+    private readonly catalogue: Catalogue,
+    private readonly sender: Sender,
+    private readonly tallies: Tallies,
+    private readonly keyring: Keyring,
+  ) {}
+
+  @RabbitSubscribe(toPlannedQueues(COLLECT_HANDLER))
+  @UseInterceptors(RetryInterceptor)
+  collect({ queue, messages }: Batch): Promise<Outcome[]> {
+    return this.keep(messages.map((message) => ({ message, deadLetterQueue: queue })));
+  }
+
+  /** Each move has its own outcome, so one that is refused does not make its neighbours repeat. */
+  async keep(dead: DeadMessage[]): Promise<Outcome[]> {
+    const sorted: Sorted[] = [];
+    try {
+      for (const item of dead) sorted.push(this.sort(item));
+      await this.cancelUnsafeMoves(sorted);
+      const stored = sorted.filter(({ next, isDropped }) => !next && !isDropped);
+      // This can be repeated harmlessly, so it goes first.
+      if (stored.length > 0)
+        await storeArrivals(
+          this.database,
+          stored.map(({ arrival }) => arrival),
+        );
+    } catch (error) {
+      throw asHold(error);
+    }
+
+    const finish = async ({ arrival, source, next, isDropped }: Sorted): Promise<undefined> => {
+      if (next) await this.sender.send(next, [draftOf(arrival)]);
+      if (source) this.tallies.of(source.name)[isDropped ? 'dropped' : 'deadLettered']++;
+    };
+    return Promise.all(sorted.map((item) => finish(item).catch(asHold)));
+  }
+
+  /** A message stays a dead letter if the queue that it would move to is known to drop messages. */
+  private async cancelUnsafeMoves(sorted: Sorted[]): Promise<void> {
+    for (const queue of new Set(sorted.flatMap(({ next }) => next ?? []))) {
+      const setup = await this.broker.management.setupOf(queue.name);
+      if (!setup || !losesMessages(setup)) continue;
+      for (const item of sorted) if (item.next === queue) item.next = undefined;
+    }
+  }
+
+  private sort({ message, deadLetterQueue }: DeadMessage): Sorted {
+    const origin = this.settings.config.collect.find(
+      ({ queue }) => queue === deadLetterQueue,
+    )?.origin;
+    const read = arrivalOf(message, deadLetterQueue, origin);
+    const source = this.catalogue.get(read.queue ?? '');
+    const arrival = source ? this.protect(read, source) : read;
+    if (source?.errors.queue !== deadLetterQueue) return { arrival };
+
+    const fate = deadLetterActionOf(message, arrival.reason, source.settings);
+    const nextName = fate === 'move' && source.settings.deadLetterQueue;
+    const next = nextName ? this.catalogue.get(nextName) : undefined;
+    return { arrival, source, next, isDropped: fate === 'drop' };
+  }
+
+  /** What the broker or another tool has dead-lettered can still be in the clear. */
+  private protect(arrival: Arrival, source: QueuePlan): Arrival {
+    const clear = arrival.message;
+    const message = this.catalogue.exitsOf(source).protect(clear);
+    if (message.body === clear.body) return arrival;
+    // Not from the sealed body, which differs each time, nor from the clear one, which could be guessed.
+    const isKeyFixed = arrival.replay !== undefined || clear.journey.verdict?.key !== undefined;
+    const key = isKeyFixed
+      ? arrival.key
+      : deadLetterKeyOf(source.name, { ...clear, body: this.keyring.digest(clear.body) });
+    return { ...arrival, key, message };
+  }
+}
+
+/** A move starts afresh: no attempts, and the deadline and delay of its new queue. */
+function draftOf({ message: { id, body, properties }, queue, reason }: Arrival): Draft {
+  const headers = {
+    ...carriedHeaders(properties.headers),
+    [MOVED_FROM_HEADER]: queue,
+    'x-moved-because': reason,
+  };
+  return { id, body, properties: carriedProperties(properties, id, headers) };
+}

@@ -1,0 +1,69 @@
+import { columnsOf, unnestForLookup } from '../../platform/database/columns';
+import type { Sql } from '../../platform/database/database';
+import { causeOf } from '../../policy/cause';
+import type { Arrival } from './arrival';
+import { causeColumns, KEEP_CAUSES } from './cause-records';
+
+/**
+ * Records the failures of replays, and opens a dead letter again if its latest replay is among them.
+ * One that failed on some other queue keeps its own, which stays the default for the next replay.
+ * Returns the arrivals whose dead letter is not stored.
+ */
+export async function recordFailedReplays(sql: Sql, arrivals: Arrival[]): Promise<Arrival[]> {
+  if (arrivals.length === 0) return [];
+  const letters = await sql.query<{ key: string; queue: string | null }>(
+    `SELECT key, queue FROM ${unnestForLookup(1, 'uuid')} AS wanted(key) JOIN dlc.dead_letters USING (key)`,
+    [arrivals.map(({ key }) => key)],
+  );
+  const ownQueues = new Map(letters.map(({ key, queue }) => [key, queue]));
+  const failures = arrivals.map((arrival) => {
+    const queue = ownQueues.get(arrival.key) ?? arrival.queue;
+    const cause = causeOf(queue, arrival.reason, arrival.error);
+    return { arrival, queue, cause, elsewhere: queue === arrival.queue ? null : arrival.queue };
+  });
+
+  const found = await sql.query<{ key: string }>(
+    `WITH ${KEEP_CAUSES}, incoming AS (
+       SELECT letter.id, letter.status, letter.replays, input.*
+       FROM ${unnestForLookup(4, 'uuid', 'int', 'text', 'text', 'text', 'text', 'timestamptz', 'jsonb')}
+         AS input(key, replay, queue, elsewhere, cause, error, failed_at, attempts)
+       JOIN dlc.dead_letters letter USING (key)
+       ORDER BY letter.id FOR KEY SHARE OF letter
+     ), failed AS (
+       -- A replay that counted as purged can still have been in a consumer's hands.
+       UPDATE dlc.replays SET outcome = 'failed', resend_at = NULL, attempts = incoming.attempts
+       FROM incoming
+       WHERE dead_letter_id = incoming.id AND number = incoming.replay AND coalesce(outcome = 'refused', true)
+       RETURNING incoming.*, job_id, incoming.replay = incoming.replays AS is_latest,
+                 incoming.status IN ('replayed', 'open') AS reopens
+     ), stay_closed AS (
+       -- A FIFO group that waits for this failure can then tell that it has been seen.
+       UPDATE dlc.dead_letters letter SET last_failed_at = failed.failed_at
+       FROM failed WHERE letter.id = failed.id AND is_latest AND NOT reopens
+     ), reopened AS (
+       UPDATE dlc.dead_letters letter
+       SET status = 'open', changed_at = now(), job_id = failed.job_id, queue = failed.queue,
+           failed_elsewhere = elsewhere, note = 'Its replay to "' || elsewhere || '" failed there',
+           cause = failed.cause, error = failed.error, last_failed_at = failed.failed_at,
+           attempts = letter.attempts + jsonb_array_length(failed.attempts)
+       FROM failed WHERE letter.id = failed.id AND is_latest AND reopens
+     )
+     SELECT key FROM incoming`,
+    [
+      ...causeColumns(failures),
+      ...columnsOf(
+        failures,
+        ({ arrival }) => arrival.key,
+        ({ arrival }) => arrival.replay,
+        ({ queue }) => queue,
+        ({ elsewhere }) => elsewhere,
+        ({ cause }) => cause.id,
+        ({ arrival }) => arrival.error,
+        ({ arrival }) => arrival.failedAt,
+        ({ arrival }) => JSON.stringify(arrival.attempts),
+      ),
+    ],
+  );
+  const keys = new Set(found.map(({ key }) => key));
+  return arrivals.filter(({ key }) => !keys.has(key));
+}

@@ -1,0 +1,67 @@
+import { columnsOf, joinBodies } from '../../platform/database/columns';
+import type { Sql } from '../../platform/database/database';
+import { storableText } from '../../policy/failure';
+import { sendingColumns } from '../originals';
+import { searchTextOf, wordsOf } from '../search-text';
+import { contentOfDeadLetter } from '../stored-content';
+import type { Arrival } from './arrival';
+import { addToTrends, causeColumns, KEEP_CAUSES } from './cause-records';
+import { recordFailedReplays } from './failed-replays';
+import { recordSentAgain } from './sent-again';
+
+/** Stores new dead letters, and opens again those that have failed again. Safe to repeat. */
+export async function storeArrivals(sql: Sql, arrivals: Arrival[]): Promise<void> {
+  // An arrival goes round again if its dead letter was changed or removed between two statements.
+  for (let unstored = arrivals; unstored.length > 0;) {
+    const known = await insertNew(sql, unstored);
+    const replays = known.filter(({ replay }) => replay !== undefined);
+    const sentAgain = known.filter(({ replay }) => replay === undefined);
+    unstored = [
+      ...(await recordFailedReplays(sql, replays)),
+      ...(await recordSentAgain(sql, sentAgain)),
+    ];
+  }
+}
+
+/** Returns the arrivals whose key is taken, be it by an earlier one of the same batch. */
+async function insertNew(sql: Sql, arrivals: Arrival[]): Promise<Arrival[]> {
+  const byKey = new Map<string, Arrival>();
+  for (const arrival of arrivals) if (!byKey.has(arrival.key)) byKey.set(arrival.key, arrival);
+  const firsts = [...byKey.values()];
+  const texts = firsts.map(({ message }) => searchTextOf(contentOfDeadLetter(message)));
+  const stored = await sql.query<{ key: string }>(
+    `WITH ${KEEP_CAUSES}, incoming AS (
+       SELECT * FROM unnest(
+         $5::int[], $6::int[], $7::uuid[], $8::text[], $9::text[], $10::text[], $11::timestamptz[],
+         $12::text[], $13::json[], $14::json[], $15::jsonb[], $16::text[], $17::text[], $18::text[]
+       ) AS input(start, size, key, queue, cause, error, failed_at,
+                  correlation_id, origin, properties, attempts, message_id, search_text, search_words)
+     ), stored AS (
+       INSERT INTO dlc.dead_letters (key, queue, cause, error, attempts, failed_at, last_failed_at)
+       SELECT key, queue, cause, error, jsonb_array_length(attempts), failed_at, failed_at FROM incoming
+       ON CONFLICT (key) DO NOTHING RETURNING id, key, cause, failed_at
+     ), ${addToTrends('stored')}, kept AS (
+       INSERT INTO dlc.originals
+         (id, message_id, correlation_id, origin, properties, attempts, body, search_text, search_words)
+       SELECT id, message_id, correlation_id, origin, properties, attempts,
+              substring($4::bytea FROM start FOR size), search_text, search_words::int[]
+       FROM stored JOIN incoming USING (key)
+     )
+     SELECT key FROM stored`,
+    [
+      ...causeColumns(firsts),
+      ...joinBodies(firsts.map(({ message }) => message.body)),
+      ...sendingColumns(firsts),
+      ...columnsOf(
+        firsts,
+        ({ attempts }) => JSON.stringify(attempts),
+        ({ message }) => storableText(message.id),
+      ),
+      texts,
+      texts.map((text) => `{${wordsOf(text).join()}}`),
+    ],
+  );
+  if (stored.length === arrivals.length) return [];
+  const inserted = new Set(stored.map(({ key }) => byKey.get(key)));
+  return arrivals.filter((arrival) => !inserted.has(arrival));
+}

@@ -1,0 +1,58 @@
+import type { Content } from '../../../message/content/encoding';
+import type { Headers, Properties } from '../../../message/properties';
+import type { DeadLetterReason } from '../../../policy/failure';
+
+/** What the broker, or somebody else's consumer, wrote on a message as it gave up on it. */
+export interface ForeignFailure {
+  queue?: string;
+  exchange?: string;
+  routingKey?: string;
+  reason: DeadLetterReason;
+  error: string;
+  at?: Date;
+}
+
+/** What we know of one library that consumes messages. Each part ignores other tools' messages. */
+export interface Tool {
+  readFailure?: (headers: Headers, deadLetterQueue: string) => ForeignFailure | undefined;
+  /** The header changes that undo its failure and its spent retries. Undefined removes a header. */
+  resetHeaders: (headers: Headers) => Headers;
+  /** A new body, where the tool has counted its retries there too. */
+  resetBody?: (content: Content) => Buffer | undefined;
+  /** Takes off the labels that are not true of an edit, which is plain text. */
+  labelEdit?: (properties: Properties) => Properties;
+  /** The compression that it names in a header, as a content encoding. */
+  compressionOf?: (headers: Headers) => string | undefined;
+}
+
+export function removing(headers: Headers, names: RegExp): Headers {
+  const matching = Object.keys(headers).filter((name) => names.test(name));
+  return Object.fromEntries(matching.map((name) => [name, undefined]));
+}
+
+export function rejected(
+  error: string | undefined,
+  { queue, exchange, routingKey }: Partial<ForeignFailure>,
+): ForeignFailure {
+  return {
+    queue,
+    exchange,
+    routingKey,
+    reason: 'rejected',
+    error: error || 'Its consumer gave no reason',
+  };
+}
+
+export function errorOf(type: unknown, message: unknown, stackTrace: unknown): string {
+  const headline = [headerText(type), headerText(message)].filter(Boolean).join(': ');
+  return [headline, headerText(stackTrace)].filter(Boolean).join('\n');
+}
+
+export function headerText(value: unknown): string | undefined {
+  if (Buffer.isBuffer(value)) return value.toString();
+  return typeof value === 'string' ? value : undefined;
+}
+
+export function tableOf(value: unknown): Headers {
+  return typeof value === 'object' && value !== null ? (value as Headers) : {};
+}

@@ -1,0 +1,132 @@
+import { z } from 'zod';
+import { patchSchema } from '../../message/content/patch';
+import { flag } from '../../platform/config/values';
+import { pageQuerySchema } from '../../platform/http/page';
+import { replayOptions, selectionSchema, text, type Filter } from '../api';
+
+const ACTIONS = ['replay', 'discard', 'restore'] as const;
+const DEFAULT_TRIAL = 10;
+const REPLAY_ONLY = ['patch', 'trial', 'destination', 'newId'] as const;
+
+export const jobRequestSchema = z
+  .strictObject({
+    action: z.enum(ACTIONS),
+    filter: selectionSchema.describe(
+      '`status` is `open` unless given, and `discarded` for a restore',
+    ),
+    ratePerSecond: z.number().min(0.01).max(1e6).optional(),
+    trial: z
+      .union([z.boolean(), z.int().min(0).max(1000)])
+      .optional()
+      .describe(
+        'How many to send first; 10 by default. With false or 0, the job never pauses itself',
+      ),
+    patch: z
+      .union(
+        [patchSchema, z.string()],
+        'expected an RFC 6902 patch: a list of { op, path, value or from }',
+      )
+      .optional()
+      .describe('A JSON Patch, or a string that holds one. It is applied to each original'),
+    dryRun: z.boolean().optional(),
+    reason: z.string().trim().pipe(text).optional().describe('Needed to discard'),
+    ...replayOptions,
+  })
+  .superRefine((request, context) => {
+    const refuse = (message: string, ...path: string[]): void =>
+      context.addIssue({ code: 'custom', path, message });
+    const { action, filter, reason, dryRun } = request;
+    if (action === 'discard' && !reason && !dryRun)
+      refuse('missing; say why they are discarded', 'reason');
+    if (action === 'replay' && (filter.status ?? 'open') !== 'open')
+      refuse('only open dead letters can be replayed; restore these first', 'filter', 'status');
+    if (filter.status === (action === 'discard' ? 'discarded' : action === 'restore' && 'open'))
+      refuse('they have that status already', 'filter', 'status');
+    for (const key of action === 'replay' ? [] : REPLAY_ONLY) {
+      if (request[key] !== undefined) refuse('is for a replay only', key);
+    }
+  });
+
+export const jobsQuerySchema = pageQuerySchema.extend({
+  finished: flag.optional().describe('`false` for those that are running or paused'),
+});
+
+export type JobsQuery = z.output<typeof jobsQuerySchema>;
+export type JobRequest = z.output<typeof jobRequestSchema>;
+export type JobRequestInput = z.input<typeof jobRequestSchema>;
+
+/** A request with its defaults filled in, as it is stored. */
+export interface JobOrder extends Omit<JobRequest, 'filter' | 'trial' | 'patch' | 'dryRun'> {
+  filter: Filter;
+  trial: number;
+  /** As JSON text, so that its numbers keep their digits. */
+  patch?: string;
+  /** In its place, where it may quote an encrypted body. */
+  sealedPatch?: string;
+}
+
+export function orderOf(
+  { dryRun, filter, trial = true, ...rest }: JobRequest,
+  patch: string | undefined,
+): JobOrder {
+  const status = filter.status ?? (rest.action === 'restore' ? 'discarded' : 'open');
+  return {
+    ...rest,
+    filter: {
+      ...filter,
+      status,
+      partial: filter.q === undefined ? undefined : (filter.partial ?? false),
+    },
+    trial: trial === true ? DEFAULT_TRIAL : Number(trial),
+    patch,
+  };
+}
+
+export const jobSchema = z.object({
+  id: z.string(),
+  action: z.enum(ACTIONS),
+  state: z.enum(['running', 'paused', 'cancelled', 'done']),
+  note: z.string().nullable().describe('Why it paused, or what it is waiting for'),
+  total: z.int(),
+  processed: z.int().describe('How far through the selection it is'),
+  sent: z.int().describe('Confirmed by the broker'),
+  succeeded: z.int().describe('Taken by the target; for a discard or restore, changed'),
+  failed: z.int().describe('Failed again, or not sent. These are open'),
+  notSent: z
+    .int()
+    .describe('The part of `failed` that the patch did not fit or the broker refused'),
+  skipped: z.int().describe('Changed by someone else since they were selected'),
+  pending: z.int().describe('On their way, with the outcome still to come'),
+  secondsLeft: z.int().nullable(),
+  ratePerSecond: z.number().nullable(),
+  filter: z.record(z.string(), z.unknown()),
+  reason: z.string().nullable(),
+  createdBy: z.string(),
+  createdAt: z.iso.datetime(),
+  finishedAt: z.iso.datetime().nullable(),
+});
+
+export const dryRunSchema = z.object({
+  dryRun: z.literal(true),
+  total: z.int(),
+  filter: z
+    .record(z.string(), z.unknown())
+    .describe('Pass this to the job, and later arrivals stay out of it'),
+  destinations: z.array(
+    z.object({ queue: z.string().nullable(), count: z.int(), problem: z.string().nullable() }),
+  ),
+  examined: z.int().describe('How many bodies `unfit` and `valid` are about'),
+  unfit: z.int().describe('How many the patch does not fit'),
+  valid: z.int().nullable().describe('How many would now be valid, where the service can tell'),
+  samples: z.array(
+    z.object({
+      id: z.string(),
+      before: z.string().nullable(),
+      after: z.string().nullable(),
+      problem: z.string().nullable(),
+    }),
+  ),
+});
+
+export type Job = z.output<typeof jobSchema>;
+export type DryRun = z.output<typeof dryRunSchema>;

@@ -1,0 +1,57 @@
+import type { Sql } from '../../platform/database/database';
+import { Parameters } from '../../platform/database/parameters';
+import { oldestFirst, START, type Position, type Selection } from '../selection';
+import type { JobOrder } from './api';
+import { NOWHERE } from './job-records';
+
+const CHUNK_SIZE = 1000;
+/** So that no statement meets its time limit, however large the selection is. */
+const CHUNKS_A_STEP = 50;
+
+/** A FIFO group's go in their own order, or the trial could wait behind one that is not sent yet. */
+const TURNS =
+  'SELECT dead_key AS key, min(id) AS turn FROM dlc.parked WHERE dead_key IS NOT NULL GROUP BY 1';
+
+/** Fixes the selection: one snapshot of ids, oldest first for each destination. It must open its transaction. */
+export async function insertJob(
+  sql: Sql,
+  order: JobOrder,
+  selection: Selection,
+  who: string,
+): Promise<{ id: string; total: number }> {
+  await sql.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ');
+  const [{ id }] = (await sql.query(
+    `WITH job AS (INSERT INTO dlc.jobs (request, created_by) VALUES ($1, $2) RETURNING id)
+     INSERT INTO dlc.job_outcomes SELECT id FROM job RETURNING job_id AS id`,
+    [JSON.stringify(order), who],
+  )) as [{ id: string }];
+
+  let total = 0;
+  for (let after = START; ;) {
+    const parameters = new Parameters();
+    const destination =
+      order.action === 'replay'
+        ? `coalesce(${parameters.add(order.destination)}::text, queue, '${NOWHERE}')`
+        : `'${NOWHERE}'::text`;
+    const [last] = await sql.query<Position & { count: number }>(
+      `WITH chosen AS MATERIALIZED (
+         SELECT id, key, replays, failed_at, ${destination} AS destination
+         ${oldestFirst(selection, after, CHUNKS_A_STEP * CHUNK_SIZE, parameters)}
+       ), stored AS (
+         INSERT INTO dlc.job_chunks (job_id, destination, number, ids, replays)
+         SELECT ${id}, destination, place / ${CHUNK_SIZE}, array_agg(id ORDER BY place), array_agg(replays ORDER BY place)
+         FROM (SELECT *, ${total} + row_number() OVER (PARTITION BY destination ORDER BY turn, failed_at, id) - 1 AS place
+               FROM chosen LEFT JOIN (${TURNS}) turns USING (key)) placed
+         GROUP BY 2, 3
+       )
+       SELECT failed_at AS "failedAt", id, (SELECT count(*)::int FROM chosen)
+       FROM chosen ORDER BY failed_at DESC, id DESC LIMIT 1`,
+      parameters.values,
+    );
+    total += last?.count ?? 0;
+    if (last?.count !== CHUNKS_A_STEP * CHUNK_SIZE) break;
+    after = last;
+  }
+  await sql.query('UPDATE dlc.jobs SET total = $2 WHERE id = $1', [id, total]);
+  return { id, total };
+}

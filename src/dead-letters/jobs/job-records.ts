@@ -1,0 +1,196 @@
+import type { Sql } from '../../platform/database/database';
+import type { Baseline, ReplayCounts, Unwatched } from '../../policy/replay-brake';
+import type { Job, JobOrder } from './api';
+
+const LEASE = '5 seconds';
+/** The destination of a chunk that has none: a discard, a restore, or an unknown origin. */
+export const NOWHERE = '';
+
+/** What the runner carries from one slice to the next. Times are by the database's clock. */
+export interface Pace {
+  /** When the rate limit allows the next slice. */
+  dueAt?: number;
+  baseline?: Baseline;
+  unwatchedBaseline?: Unwatched;
+  lastDestination?: string;
+  /** Replays whose outcome is overdue, and no longer holds the others back. */
+  overdue?: number;
+  /** The last time at which anything moved, and how far things had got. */
+  progress?: { at: number; count: number };
+  /** Where the current speed is measured from. */
+  speedFrom?: { at: number; processed: number };
+}
+
+export interface JobRecord extends Pick<
+  Job,
+  'id' | 'state' | 'note' | 'total' | 'processed' | 'skipped'
+> {
+  order: JobOrder;
+  createdBy: string;
+  createdAt: Date;
+  finishedAt: Date | null;
+  pace: Pace;
+  unfit: number;
+  sent: number;
+  succeeded: number;
+  failed: number;
+  refused: number;
+  awaited: number;
+  unwatched: Unwatched;
+  now: Date;
+}
+
+/** The next part of the selection that goes to one destination. */
+export interface Chunk {
+  destination: string;
+  number: number;
+  done: number;
+  ids: string[];
+  replays: number[];
+}
+
+const UNWATCHED = "json_build_object('sent', unwatched, 'cameBack', came_back)";
+const COLUMNS = `
+  id, state, note, total, processed, skipped, unfit, request AS order, pace, created_by AS "createdBy",
+  created_at AS "createdAt", finished_at AS "finishedAt", sent, succeeded, failed, refused, awaited,
+  ${UNWATCHED} AS unwatched, now()`;
+
+const BY_FINISHED = 'coalesce($1 = (finished_at IS NOT NULL), true)';
+
+/** Marked as replayed, and not yet confirmed by the broker. */
+function unconfirmedOf(job: JobRecord): number {
+  return job.order.action === 'replay'
+    ? job.processed - job.skipped - job.unfit - job.sent - job.refused
+    : 0;
+}
+
+/** Failures at someone else's consumer are left out, since its successes are never seen. */
+export function countsOf(job: JobRecord): ReplayCounts {
+  return {
+    succeeded: job.succeeded,
+    failed: job.failed - job.unwatched.cameBack,
+    pending: Math.max(job.awaited - (job.pace.overdue ?? 0), 0) + unconfirmedOf(job),
+  };
+}
+
+export function findJobs(
+  sql: Sql,
+  where: { id?: string; before?: string; finished?: boolean },
+  limit: number,
+): Promise<JobRecord[]> {
+  return sql.query(
+    `SELECT ${COLUMNS} FROM dlc.jobs JOIN dlc.job_outcomes ON job_id = id
+     WHERE ${BY_FINISHED} AND ($2::bigint IS NULL OR id = $2) AND ($3::bigint IS NULL OR id < $3)
+     ORDER BY id DESC LIMIT $4`,
+    [where.finished, where.id, where.before, limit],
+  );
+}
+
+export async function countJobs(sql: Sql, finished: boolean | undefined): Promise<number> {
+  const [row] = await sql.query<{ total: number }>(
+    `SELECT count(*)::int AS total FROM dlc.jobs WHERE ${BY_FINISHED}`,
+    [finished],
+  );
+  return row?.total ?? 0;
+}
+
+/** Leases the job that has waited longest. If this instance dies, the lease runs out. */
+export async function claimJob(sql: Sql, id?: string): Promise<JobRecord | undefined> {
+  const [job] = await sql.query<JobRecord>(
+    `UPDATE dlc.jobs SET next_at = now() + interval '${LEASE}' FROM dlc.job_outcomes
+     WHERE job_id = id AND id = (
+       SELECT id FROM dlc.jobs WHERE state = 'running' AND next_at <= now() AND ($1::bigint IS NULL OR id = $1)
+       ORDER BY next_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
+     RETURNING ${COLUMNS}`,
+    [id],
+  );
+  return job;
+}
+
+/** Gives the lease back. A job that was paused or resumed meanwhile keeps what that wrote. */
+export async function releaseJob(
+  sql: Sql,
+  job: JobRecord,
+  nextAt: number,
+  note: string | null,
+): Promise<void> {
+  await sql.query(
+    `UPDATE dlc.jobs SET next_at = $2, pace = $3, note = $4
+     WHERE id = $1 AND state = 'running' AND next_at > now()`,
+    [job.id, new Date(nextAt), JSON.stringify(job.pace), note],
+  );
+}
+
+export async function millisecondsToNextJob(sql: Sql): Promise<number> {
+  const [row] = await sql.query<{ wait: number | null }>(
+    "SELECT extract(epoch FROM min(next_at) - now())::float * 1000 AS wait FROM dlc.jobs WHERE state = 'running'",
+  );
+  return Math.max(row?.wait ?? Infinity, 1);
+}
+
+export function nextChunks(sql: Sql, jobId: string): Promise<Chunk[]> {
+  return sql.query(
+    `SELECT destination, number, done, ids[done + 1:], replays[done + 1:]
+     FROM dlc.job_chunks
+     JOIN (SELECT job_id, destination, min(number) AS number FROM dlc.job_chunks WHERE job_id = $1 GROUP BY 1, 2) firsts
+       USING (job_id, destination, number)
+     ORDER BY destination`,
+    [jobId],
+  );
+}
+
+/** Takes the first `count` of a chunk. False if the job has stopped, or another runner was faster. */
+export async function takeFromChunk(
+  sql: Sql,
+  jobId: string,
+  chunk: Chunk,
+  count: number,
+): Promise<boolean> {
+  const running = await sql.query(
+    "SELECT FROM dlc.jobs WHERE id = $1 AND state = 'running' FOR NO KEY UPDATE",
+    [jobId],
+  );
+  if (running.length === 0) return false;
+  const change =
+    count === chunk.ids.length
+      ? 'DELETE FROM dlc.job_chunks'
+      : `UPDATE dlc.job_chunks SET done = done + ${count}`;
+  const taken = await sql.query(
+    `${change} WHERE (job_id, destination, number, done) = ($1, $2, $3, $4) RETURNING 1`,
+    [jobId, chunk.destination, chunk.number, chunk.done],
+  );
+  return taken.length > 0;
+}
+
+export async function countSlice(
+  sql: Sql,
+  jobId: string,
+  slice: { processed: number; skipped: number; unfit: number },
+): Promise<void> {
+  await sql.query(
+    'UPDATE dlc.jobs SET processed = processed + $2, skipped = skipped + $3, unfit = unfit + $4 WHERE id = $1',
+    [jobId, slice.processed, slice.skipped, slice.unfit],
+  );
+}
+
+/** False if the job is in none of the states `from`. */
+export async function moveJob(
+  sql: Sql,
+  id: string,
+  from: Job['state'][],
+  to: Job['state'],
+  note: string | null,
+): Promise<boolean> {
+  const isFinal = to === 'done' || to === 'cancelled';
+  // Whoever resumes a job has seen the failures so far, so they are not held against it again.
+  const moved = await sql.query(
+    `UPDATE dlc.jobs SET state = $3, note = $4, next_at = now(), finished_at = CASE WHEN $5 THEN now() END,
+       pace = json_build_object('baseline', json_build_object('succeeded', succeeded, 'failed', failed - came_back),
+                                'unwatchedBaseline', ${UNWATCHED})
+     FROM dlc.job_outcomes WHERE job_id = id AND id = $1 AND state = ANY ($2) RETURNING 1`,
+    [id, from, to, note, isFinal],
+  );
+  if (moved.length > 0 && isFinal)
+    await sql.query('DELETE FROM dlc.job_chunks WHERE job_id = $1', [id]);
+  return moved.length > 0;
+}

@@ -1,0 +1,37 @@
+import { SECOND } from '../../common/duration';
+import type { Job } from './api';
+import { countsOf, type JobRecord } from './job-records';
+
+export function viewOf(job: JobRecord): Job {
+  const { id, state, note, total, processed, sent, skipped, order, createdBy } = job;
+  const notSent = job.unfit + job.refused;
+  return {
+    id,
+    action: order.action,
+    state,
+    note,
+    total,
+    processed,
+    sent,
+    succeeded: order.action === 'replay' ? job.succeeded : processed - skipped,
+    failed: job.failed + notSent,
+    notSent,
+    skipped,
+    pending: countsOf(job).pending,
+    secondsLeft: secondsLeftOf(job),
+    ratePerSecond: order.ratePerSecond ?? null,
+    filter: order.filter,
+    reason: order.reason ?? null,
+    createdBy,
+    createdAt: job.createdAt.toISOString(),
+    finishedAt: job.finishedAt?.toISOString() ?? null,
+  };
+}
+
+function secondsLeftOf({ state, total, processed, pace, order, now }: JobRecord): number | null {
+  if (state !== 'running') return state === 'done' ? 0 : null;
+  const from = pace.speedFrom;
+  const measured = from && ((processed - from.processed) * SECOND) / (now.getTime() - from.at);
+  const speed = Math.min(measured || Infinity, order.ratePerSecond ?? Infinity);
+  return speed === Infinity ? null : Math.ceil((total - processed) / speed);
+}

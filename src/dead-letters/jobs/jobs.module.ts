@@ -1,0 +1,15 @@
+import { Module } from '@nestjs/common';
+import { DeliveryModule } from '../../delivery/delivery.module';
+import { DeadLettersModule } from '../dead-letters.module';
+import { Destinations } from './destinations';
+import { DryRunner } from './dry-run';
+import { JobRunner } from './job-runner';
+import { LengthLimits } from './length-limits';
+import { Slices } from './slices';
+
+@Module({
+  imports: [DeliveryModule, DeadLettersModule],
+  providers: [Destinations, LengthLimits, Slices, JobRunner, DryRunner],
+  exports: [JobRunner, DryRunner],
+})
+export class JobsModule {}

@@ -1,0 +1,126 @@
+import { Injectable, type OnModuleDestroy } from '@nestjs/common';
+import { SECOND } from '../../common/duration';
+import { isSealed, Keyring } from '../../message/content/keyring';
+import { atMost } from '../../platform/concurrency/time';
+import { columnsOf, unnestForLookup } from '../../platform/database/columns';
+import { Database, type Sql } from '../../platform/database/database';
+import { describeError } from '../../policy/classify';
+import { BadMessageError } from '../../policy/errors';
+import { storableText } from '../../policy/failure';
+import { loadOriginals } from '../originals';
+import type { Replay } from '../replay/replay-records';
+import { Replayer } from '../replay/replayer';
+import { countSlice, takeFromChunk, type Chunk, type JobRecord } from './job-records';
+import { Repair } from './repair';
+
+export const MAX_SLICE = 1000;
+
+/**
+ * Does a job's work on the first few of a chunk. Taking them, changing them and counting them is one
+ * transaction, so a crash at any point leaves totals that add up.
+ */
+@Injectable()
+export class Slices implements OnModuleDestroy {
+  private lastSend: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly database: Database,
+    private readonly replayer: Replayer,
+    private readonly keyring: Keyring,
+  ) {}
+
+  onModuleDestroy(): Promise<void> {
+    return atMost(SECOND, this.lastSend);
+  }
+
+  /** Returns how many it got through. */
+  run(job: JobRecord, chunk: Chunk, limit: number): Promise<number> {
+    const ids = chunk.ids.slice(0, limit);
+    return job.order.action === 'replay'
+      ? this.replay(job, chunk, ids)
+      : this.changeStatus(job, chunk, ids);
+  }
+
+  private async replay(job: JobRecord, chunk: Chunk, ids: string[]): Promise<number> {
+    const { originals, covered } = await loadOriginals(this.database, ids);
+    const replaysWhenChosen = new Map(ids.map((id, index) => [id, chunk.replays[index]]));
+    const repair = new Repair(job.order, this.keyring);
+    const replays: Replay[] = [];
+    const unfit: { id: string; why: string }[] = [];
+    for (const original of originals) {
+      if (original.status !== 'open' || original.replays !== replaysWhenChosen.get(original.id))
+        continue;
+      try {
+        replays.push(repair.replayOf(original, original.replays + 1));
+      } catch (error) {
+        const mayQuote = isSealed(original.body) && error instanceof BadMessageError;
+        const why = mayQuote ? 'The patch does not fit; a dry run says why' : describeError(error);
+        unfit.push({ id: original.id, why: storableText(`Not replayed: ${why}`) });
+      }
+    }
+
+    const marked = await this.database.transaction(async (sql) => {
+      if (!(await takeFromChunk(sql, job.id, chunk, covered))) return undefined;
+      const marked = await this.replayer.mark(sql, replays, job.id);
+      if (unfit.length > 0) await noteUnfit(sql, job.id, unfit);
+      await countSlice(sql, job.id, {
+        processed: covered,
+        unfit: unfit.length,
+        skipped: covered - marked.length - unfit.length,
+      });
+      return marked;
+    });
+    if (!marked) return 0;
+    await this.send(marked);
+    return covered;
+  }
+
+  /** At full speed, the next slice is loaded and marked while the broker confirms this one. */
+  private send(replays: Replay[]): Promise<unknown> {
+    const sent = this.replayer.send(replays);
+    if (replays.length < MAX_SLICE) return sent;
+    const before = this.lastSend;
+    // Whatever goes wrong, they stay marked and are sent again.
+    this.lastSend = sent.catch(() => undefined);
+    return before;
+  }
+
+  private changeStatus({ id, order }: JobRecord, chunk: Chunk, ids: string[]): Promise<number> {
+    const [status, note, jobId] =
+      order.action === 'discard' ? ['discarded', order.reason, id] : ['open', null, null];
+    return this.database.transaction(async (sql) => {
+      if (!(await takeFromChunk(sql, id, chunk, ids.length))) return 0;
+      const changed = await sql.query(
+        `UPDATE dlc.dead_letters letter SET status = $4, note = $5, job_id = $6, changed_at = now()
+         FROM ${unnestForLookup(1, 'bigint', 'int')} AS chosen(id, replays)
+         WHERE letter.id = chosen.id AND letter.replays = chosen.replays AND (status = $3) IS TRUE RETURNING 1`,
+        [ids, chunk.replays.slice(0, ids.length), order.filter.status, status, note, jobId],
+      );
+      await countSlice(sql, id, {
+        processed: ids.length,
+        skipped: ids.length - changed.length,
+        unfit: 0,
+      });
+      return ids.length;
+    });
+  }
+}
+
+async function noteUnfit(
+  sql: Sql,
+  jobId: string,
+  unfit: { id: string; why: string }[],
+): Promise<void> {
+  await sql.query(
+    `UPDATE dlc.dead_letters letter SET note = why, job_id = $1 FROM unnest($2::bigint[], $3::text[]) AS unfit(id, why)
+     WHERE letter.id = unfit.id AND status = 'open'`,
+    [
+      jobId,
+      ...columnsOf(
+        unfit,
+        ({ id }) => id,
+        ({ why }) => why,
+      ),
+    ],
+  );
+}

@@ -1,0 +1,111 @@
+import { Injectable } from '@nestjs/common';
+import type { Channel, Message as Raw } from 'amqplib';
+import type { QueuePlan } from '../../catalogue/queue-plan';
+import type { ReplayMark } from '../../message/journey';
+import { readMessage } from '../../message/message';
+import { readEnvelope } from '../../parked/rows';
+import { Broker } from '../../platform/broker/broker';
+import { ackPulled, pull } from '../../platform/broker/pull';
+import { sureCount } from '../../platform/broker/sure-count';
+import { columnsOf, unnestForLookup } from '../../platform/database/columns';
+import { Database, type Sql } from '../../platform/database/database';
+import { recordRefused, type Refusal } from './replay-records';
+
+const AT_A_TIME = { max: 1000, maxBytes: 8 * 1024 * 1024 };
+const HAS_NO_OUTCOME = 'destination = $1 AND outcome IS NULL';
+
+/** Opens again the dead letters whose replays are destroyed when a queue is purged or deleted. */
+@Injectable()
+export class PurgedReplays {
+  constructor(
+    private readonly database: Database,
+    private readonly broker: Broker,
+  ) {}
+
+  /**
+   * A replay that someone else's consumer took has no outcome, just like one that still waits. Only
+   * reading the queue tells them apart, so this empties it by reading, if it may hold a replay.
+   * Returns how many messages it destroyed, or nothing if a plain purge will do.
+   */
+  async takeFromBroker(
+    { name, target, settings }: QueuePlan,
+    why: string,
+  ): Promise<number | undefined> {
+    if (target !== undefined || settings.fifo) return undefined;
+    const sent = await this.database.query(
+      `SELECT FROM dlc.replays WHERE ${HAS_NO_OUTCOME} LIMIT 1`,
+      [name],
+    );
+    if (sent.length === 0) return undefined;
+
+    const { topology } = this.broker;
+    const { ready = 0 } = (await sureCount(topology, name)) ?? {};
+    let taken = 0;
+    while (taken < ready) {
+      const count = await topology.run((channel) => this.takeSome(channel, name, why));
+      if (count === 0) break;
+      taken += count;
+    }
+    return taken;
+  }
+
+  /**
+   * The rest, in the transaction that removes the queue's parked messages, and before it does. A replay
+   * that a consumer has in hand can still resolve its dead letter.
+   */
+  async reopen(sql: Sql, { name, settings }: QueuePlan, why: string): Promise<void> {
+    // Nobody else reads a FIFO queue, so every outcome there is seen, as a target's is.
+    const awaited = await sql.query<Refusal>(
+      `SELECT dead_letter_id AS id, number, $2::text AS why FROM dlc.replays
+       WHERE ${HAS_NO_OUTCOME} AND (is_watched OR $3) AND resend_at IS NULL`,
+      [name, why, settings.fifo],
+    );
+    await recordRefused(sql, awaited);
+
+    const parked = await sql.query<{ envelope: string }>(
+      `SELECT envelope FROM dlc.parked WHERE queue = $1 AND strpos(envelope, '"replay":') > 0`,
+      [name],
+    );
+    const marks = parked.flatMap(({ envelope }) => readEnvelope(envelope).journey.replay ?? []);
+    await reopenMarked(sql, name, marks, why);
+  }
+
+  private async takeSome(channel: Channel, queue: string, why: string): Promise<number> {
+    const cancelled = new AbortController().signal;
+    let count = 0;
+    const reopenFor = async (raws: Raw[]): Promise<void> => {
+      const marks = raws.flatMap((raw) => readMessage(raw, queue).journey.replay ?? []);
+      await reopenMarked(this.database, queue, marks, why);
+      count += raws.length;
+    };
+    const onTooMuch = (raw: Raw): Promise<void> => reopenFor([raw]);
+    const raws = await pull(channel, queue, { ...AT_A_TIME, wait: 0, cancelled, onTooMuch });
+    await reopenFor(raws);
+    await ackPulled(channel, raws);
+    return count;
+  }
+}
+
+async function reopenMarked(
+  sql: Sql,
+  queue: string,
+  marks: ReplayMark[],
+  why: string,
+): Promise<void> {
+  if (marks.length === 0) return;
+  const refusals = await sql.query<Refusal>(
+    `SELECT id, number, $2::text AS why FROM ${unnestForLookup(3, 'uuid', 'int')} AS mark(key, number)
+     JOIN dlc.dead_letters USING (key) JOIN dlc.replays USING (number)
+     WHERE dead_letter_id = id AND ${HAS_NO_OUTCOME}`,
+    [
+      queue,
+      why,
+      ...columnsOf(
+        marks,
+        ({ key }) => key,
+        ({ number }) => number,
+      ),
+    ],
+  );
+  await recordRefused(sql, refusals);
+}

@@ -1,0 +1,36 @@
+import { contentOfMessage, type Message } from '../../message/message';
+import { withHeaders, type Properties } from '../../message/properties';
+import { TOOLS } from '../collect/tools';
+import type { Replay } from './replay-records';
+
+type Contents = Pick<Message, 'body' | 'properties'>;
+
+/** The key that the message first came under. One that only named its queue names the new one. */
+export function routingKeyOf({ original: { origin, queue }, destination }: Replay): string {
+  const { exchange, routingKey = destination } = origin;
+  const isQueueName = !exchange && routingKey === queue;
+  // The key was read from a header, which can hold anything.
+  return isQueueName || Buffer.byteLength(routingKey) > 255 ? destination : routingKey;
+}
+
+/** An edit is plain UTF-8, whatever the original was. */
+export function labelledAsEdit(original: Properties): Properties {
+  const properties = TOOLS.reduce((labels, tool) => tool.labelEdit?.(labels) ?? labels, original);
+  const { contentType, contentEncoding } = properties;
+  return {
+    ...properties,
+    contentType: contentType?.replace(/(;\s*charset\s*=\s*)[^;]*/i, '$1utf-8'),
+    contentEncoding: /^utf-?8$/i.test(contentEncoding ?? '') ? contentEncoding : undefined,
+  };
+}
+
+/** Without what another tool wrote as it failed, which would leave the message no retries. */
+export function beforeFailure(failed: Contents): Contents {
+  let { body } = failed;
+  const changes = {};
+  for (const tool of TOOLS) {
+    Object.assign(changes, tool.resetHeaders(failed.properties.headers ?? {}));
+    body = tool.resetBody?.(contentOfMessage(failed)) ?? body;
+  }
+  return { body, properties: withHeaders(failed.properties, changes) };
+}

@@ -1,0 +1,140 @@
+import { columnsOf, joinBodies, unnestForLookup } from '../../platform/database/columns';
+import type { Sql } from '../../platform/database/database';
+import { loadOriginal, type Original } from '../originals';
+
+/** How long the instance that marked a replay has to get it confirmed, before any other may try. */
+const RESEND_AFTER = '10 seconds';
+
+/** One sending of a dead letter. */
+export interface Replay {
+  original: Original;
+  number: number;
+  destination: string;
+  /** In place of the original's. UTF-8 and not compressed. */
+  body?: Buffer;
+  messageId?: string;
+}
+
+/** Marks replays before they are published. Of two people who replay at once, one gets each. */
+export async function markReplays(
+  sql: Sql,
+  replays: Replay[],
+  isWatched: (queue: string) => boolean,
+  jobId?: string,
+): Promise<Replay[]> {
+  const marked = await sql.query<{ id: string }>(
+    `WITH wanted AS (
+       SELECT * FROM ${unnestForLookup(4, 'int', 'int', 'bigint', 'int', 'text', 'text', 'boolean', 'boolean')}
+         AS input(start, size, id, number, destination, message_id, is_edited, is_watched)
+     ), marked AS (
+       UPDATE dlc.dead_letters letter
+       SET status = 'replayed', replays = wanted.number, changed_at = now(), note = NULL, job_id = NULL
+       -- IS TRUE keeps the planner off the index of all open ones.
+       FROM wanted WHERE letter.id = wanted.id AND (status = 'open') IS TRUE AND replays = wanted.number - 1
+       RETURNING wanted.*
+     )
+     INSERT INTO dlc.replays (dead_letter_id, number, resend_at, job_id, destination, message_id, is_watched, body)
+     SELECT id, number, now() + $1::interval, $2, destination, message_id, is_watched,
+            CASE WHEN is_edited THEN substring($3::bytea FROM start FOR size) END
+     FROM marked RETURNING dead_letter_id AS id`,
+    [
+      RESEND_AFTER,
+      jobId,
+      ...joinBodies(replays.map(({ body }) => body ?? Buffer.alloc(0))),
+      ...columnsOf(
+        replays,
+        ({ original }) => original.id,
+        ({ number }) => number,
+        ({ destination }) => destination,
+        ({ messageId }) => messageId,
+        ({ body }) => body !== undefined,
+        ({ destination }) => isWatched(destination),
+      ),
+    ],
+  );
+  const ids = new Set(marked.map(({ id }) => id));
+  return replays.filter(({ original }) => ids.has(original.id));
+}
+
+export function recordConfirmed(sql: Sql, replays: Replay[]): Promise<void> {
+  return setResendTime(sql, replays, 'NULL');
+}
+
+/** For an instance that still awaits their confirms. */
+export function postponeResend(sql: Sql, replays: Replay[]): Promise<void> {
+  return setResendTime(sql, replays, `now() + interval '${RESEND_AFTER}'`);
+}
+
+/** A row that is locked is having its outcome recorded, which says more. Waiting could deadlock. */
+async function setResendTime(sql: Sql, replays: Replay[], time: string): Promise<void> {
+  await sql.query(
+    `UPDATE dlc.replays SET resend_at = ${time} WHERE ctid = ANY (ARRAY(
+       SELECT replays.ctid FROM dlc.replays JOIN ${unnestForLookup(1, 'bigint', 'int')} AS sent(dead_letter_id, number)
+         USING (dead_letter_id, number)
+       WHERE (resend_at IS NOT NULL) IS TRUE FOR NO KEY UPDATE OF replays SKIP LOCKED))`,
+    columnsOf(
+      replays,
+      ({ original }) => original.id,
+      ({ number }) => number,
+    ),
+  );
+}
+
+export interface Refusal {
+  /** The dead letter's. */
+  id: string;
+  number: number;
+  why: string;
+}
+
+/** These replays will never be tried, so their dead letters are open again, with the reason. */
+export async function recordRefused(sql: Sql, refusals: Refusal[]): Promise<void> {
+  await sql.query(
+    `WITH refused AS (
+       UPDATE dlc.replays SET resend_at = NULL, outcome = 'refused'
+       FROM unnest($1::bigint[], $2::int[], $3::text[]) AS refusal(id, number, why)
+       WHERE dead_letter_id = refusal.id AND replays.number = refusal.number AND outcome IS NULL
+       RETURNING refusal.*, job_id
+     )
+     UPDATE dlc.dead_letters letter SET status = 'open', changed_at = now(), note = why, job_id = refused.job_id
+     FROM refused WHERE letter.id = refused.id AND replays = refused.number AND status = 'replayed'`,
+    columnsOf(
+      refusals,
+      ({ id }) => id,
+      ({ number }) => number,
+      ({ why }) => why,
+    ),
+  );
+}
+
+/** Takes over replays that were marked and never confirmed. */
+export async function claimUnconfirmed(sql: Sql, limit: number): Promise<Replay[]> {
+  const rows = await sql.query<{
+    id: string;
+    number: number;
+    destination: string;
+    messageId: string | null;
+    body: Buffer | null;
+  }>(
+    `UPDATE dlc.replays SET resend_at = now() + $1::interval
+     WHERE (dead_letter_id, number) IN (
+       SELECT dead_letter_id, number FROM dlc.replays WHERE resend_at < now()
+       ORDER BY resend_at LIMIT $2 FOR UPDATE SKIP LOCKED
+     )
+     RETURNING dead_letter_id AS id, number, destination, message_id AS "messageId", body`,
+    [RESEND_AFTER, limit],
+  );
+  const replays: Replay[] = [];
+  for (const { id, number, destination, messageId, body } of rows) {
+    const original = await loadOriginal(sql, id);
+    if (original)
+      replays.push({
+        original,
+        number,
+        destination,
+        messageId: messageId ?? undefined,
+        body: body ?? undefined,
+      });
+  }
+  return replays;
+}

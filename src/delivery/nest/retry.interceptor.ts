@@ -1,0 +1,48 @@
+import {
+  Injectable,
+  type CallHandler,
+  type ExecutionContext,
+  type NestInterceptor,
+} from '@nestjs/common';
+import { catchError, map, of, type Observable } from 'rxjs';
+import { classify } from '../../policy/classify';
+import { decide } from '../../policy/decide';
+import type { Outcome, Pipeline } from '../batch';
+import type { Delivery } from '../delivery';
+
+/**
+ * Gives every message of a batch its own fate: ack, retry, dead letter or hold. It wraps the batch
+ * and not each message because Nest's interceptor chain costs more than storing a sale does.
+ */
+@Injectable()
+export class RetryInterceptor implements NestInterceptor<Outcome[], void> {
+  intercept(context: ExecutionContext, next: CallHandler<Outcome[]>): Observable<void> {
+    const [, deliveries] = context.getArgs<Parameters<Pipeline>>();
+    return next.handle().pipe(
+      catchError((error: unknown) =>
+        of(deliveries.map(() => error ?? new Error('The handler threw nothing'))),
+      ),
+      map((outcomes) => {
+        if (outcomes.length !== deliveries.length)
+          throw new Error('Expected an outcome for each message');
+        deliveries.forEach((delivery, index) => this.settle(delivery, outcomes[index]));
+      }),
+    );
+  }
+
+  private settle(delivery: Delivery, error: unknown): void {
+    if (delivery.isAbandoned) return;
+    if (error === undefined) return delivery.ack();
+
+    const failure = classify(error);
+    const decision = decide(failure, delivery.standingAfter(failure), delivery.retrySettings);
+    switch (decision.action) {
+      case 'retry':
+        return delivery.retry(decision.after, failure.error);
+      case 'dead-letter':
+        return delivery.deadLetter(decision.reason, failure.error);
+      case 'hold':
+        return delivery.hold(decision.failure);
+    }
+  }
+}

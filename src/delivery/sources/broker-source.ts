@@ -1,0 +1,223 @@
+import type { Channel, Message as Raw } from 'amqplib';
+import type { Exits } from '../../catalogue/exits';
+import type { LanePlan } from '../../catalogue/queue-plan';
+import { SECOND } from '../../common/duration';
+import { readMessage, type Message } from '../../message/message';
+import type { Broker } from '../../platform/broker/broker';
+import { Intake, START_AGAIN } from '../../platform/broker/intake';
+import { addressOf } from '../../platform/broker/layout';
+import { publishCopy } from '../../platform/broker/publish-copy';
+import type { AfterReturns } from '../../platform/broker/queue-type';
+import { Coalescer } from '../../platform/concurrency/coalescer';
+import { atMost, pause } from '../../platform/concurrency/time';
+import type { DeadLettering } from '../dead-lettering';
+import type { ReplayOutcomes } from '../replay-outcomes';
+import { SETTLE_AGAIN_AFTER, Settling } from './settling';
+import type { Source, Taken } from './source';
+
+const REPLACED_AT_A_TIME = { size: 200, concurrency: 1 };
+const REPLACE_AGAIN_AFTER = 5 * SECOND;
+/**
+ * A connection that is lost between a copy and its ack leaves two messages. So where a delivery limit
+ * cannot lose the message, the new connection first has to show that it lasts.
+ */
+const RENEW_REDELIVERED_AFTER: Record<AfterReturns, number> = {
+  'may drop': 0,
+  'dead-letters': 3 * SECOND,
+  nothing: Infinity,
+};
+
+interface Unacked extends Taken {
+  raw: Raw;
+}
+
+interface Parts {
+  broker: Broker;
+  replays: ReplayOutcomes;
+  deadLettering: DeadLettering;
+  /** Absent on a dead-letter queue, whose messages have nowhere further to go. */
+  exits: Exits | undefined;
+}
+
+/**
+ * A queue in the broker, on one channel. A quorum queue counts each return of a message as a
+ * delivery, and a policy that we cannot see may drop it after a few. So a message that must go back
+ * is acked instead, once a confirmed copy has taken its place.
+ */
+export class BrokerSource implements Source {
+  readonly closed: AbortSignal;
+  private readonly intake: Intake;
+  private readonly settling: Settling<Unacked>;
+  private readonly toTail = new Coalescer(
+    (taken: Unacked[]) => this.replaceAll(taken),
+    REPLACED_AT_A_TIME,
+  );
+  private replaceAgainAt = 0;
+  private onTaken: (taken: Unacked) => void = () => undefined;
+
+  constructor(
+    private readonly plan: LanePlan,
+    channel: Channel,
+    private readonly afterReturns: AfterReturns,
+    private readonly parts: Parts,
+  ) {
+    this.intake = new Intake(parts.broker.consuming, channel, {
+      queue: plan.name,
+      maxPrefetch: plan.limits.prefetch,
+      keepsOrder: plan.limits.keepsOrder === true,
+      yieldsToOthers: plan.role === 'collect' && plan.mustBeAlone,
+      onMessage: (raw) => this.take(raw),
+      onOverflow: (raw) => this.putBack(this.read(raw), false),
+    });
+    this.closed = this.intake.closed;
+    this.settling = new Settling(plan.name, this.closed, () => this.intake.setAside());
+  }
+
+  get unacked(): number {
+    return this.intake.unacked;
+  }
+
+  get problem(): string | undefined {
+    return this.settling.problem;
+  }
+
+  start(onTaken: (taken: Taken) => void): Promise<void> {
+    this.onTaken = onTaken;
+    return this.intake.start();
+  }
+
+  stopTaking(): Promise<void> {
+    return this.intake.stopTaking();
+  }
+
+  async flush(): Promise<void> {
+    await atMost(SECOND / 2, this.settling.idle());
+    await Promise.all(this.settling.giveUp(() => true).map((taken) => this.putBack(taken, true)));
+    await this.intake.deliverAcks();
+  }
+
+  close(reason?: unknown): Promise<void> {
+    return this.intake.close(reason);
+  }
+
+  async ready(): Promise<number> {
+    if (!this.intake.isFull || !this.canReplace) return 0;
+    return (await this.parts.broker.topology.inspect(this.plan.name))?.ready ?? 0;
+  }
+
+  /**
+   * The broker closes a channel that keeps a message unacked for too long. One that has been
+   * redelivered is renewed sooner in a hold, as the next lost connection might be its last.
+   */
+  renew(maxAge: number, isHolding: boolean): ((taken: Taken) => boolean) | undefined {
+    const oldest = Date.now() - maxAge;
+    const isOld = ({ receivedAt }: Taken): boolean => receivedAt < oldest;
+    if (this.plan.limits.keepsOrder) return isOld;
+    if (!this.canReplace) return undefined;
+    for (const taken of this.settling.giveUp(isOld)) this.sendToTail(taken);
+    const redeliveredBefore = Date.now() - RENEW_REDELIVERED_AFTER[this.afterReturns];
+    return (taken) =>
+      isOld(taken) || (isHolding && taken.wasRedelivered && taken.receivedAt <= redeliveredBefore);
+  }
+
+  ack(taken: Unacked): void {
+    // Being parked or collected is not the end of a replay.
+    const replay = this.plan.role === 'target' && taken.message.journey.replay;
+    if (replay) this.ackAfter(taken, () => this.parts.replays.resolve(replay));
+    else this.intake.ack(taken.raw);
+  }
+
+  /** It waits in PostgreSQL or, while that is out, in hand. */
+  retry(taken: Unacked, copy: Message, wait: number): void {
+    const dueAt = Date.now() + wait;
+    this.settling.persist(taken, async () => {
+      try {
+        await this.exits.park(copy, dueAt - Date.now());
+        this.intake.ack(taken.raw);
+      } catch (error) {
+        if (dueAt - Date.now() > 2 * SETTLE_AGAIN_AFTER) throw error;
+        this.intake.setAside();
+        await pause(Math.max(dueAt - Date.now(), 0), this.closed);
+        this.offerAgain({ ...taken, message: copy });
+      }
+    });
+  }
+
+  deadLetter(taken: Unacked, copy: Message): void {
+    this.ackAfter(taken, () => this.parts.deadLettering.send(this.exits, copy));
+  }
+
+  sendToTail(taken: Unacked): void {
+    // Copies would change the order, so there all go back together, by the end of this channel.
+    if (this.plan.limits.keepsOrder) void this.close(START_AGAIN);
+    else this.settling.track(this.toTail.add(taken));
+  }
+
+  handBack(taken: Unacked, wasTried: boolean): void {
+    if (!this.plan.limits.keepsOrder) this.settling.track(this.putBack(taken, wasTried));
+  }
+
+  private get exits(): Exits {
+    if (!this.parts.exits) throw new Error(`${this.plan.name} neither retries nor dead-letters`);
+    return this.parts.exits;
+  }
+
+  private get canReplace(): boolean {
+    return Date.now() > this.replaceAgainAt && !this.parts.broker.obstacle;
+  }
+
+  private read(raw: Raw): Unacked {
+    const message = readMessage(raw, this.plan.name, this.plan.role === 'collect');
+    return { raw, message, wasRedelivered: raw.fields.redelivered, receivedAt: Date.now() };
+  }
+
+  private take(raw: Raw): void {
+    const taken = this.read(raw);
+    const isNotice = this.plan.role === 'collect' && taken.message.journey.verdict?.isNotice;
+    if (isNotice) this.intake.ack(raw);
+    else this.onTaken(taken);
+  }
+
+  private offerAgain(taken: Unacked): void {
+    taken.message.isNew = false;
+    if (!this.closed.aborted) this.onTaken(taken);
+  }
+
+  private ackAfter(taken: Unacked, step: () => Promise<void>): void {
+    this.settling.persist(taken, () => step().then(() => this.intake.ack(taken.raw)));
+  }
+
+  /** A try that failed may have reached the target all the same, under an id made on receipt. */
+  private async putBack(taken: Unacked, wasTried: boolean): Promise<void> {
+    const needsCopy = this.afterReturns !== 'nothing' || (wasTried && !taken.message.idIsStored);
+    if (!needsCopy || !(await this.replace(taken))) this.intake.requeue(taken.raw);
+  }
+
+  private async replaceAll(all: Unacked[]): Promise<undefined[]> {
+    const replaceOrKeep = async (taken: Unacked): Promise<void> => {
+      if (await this.replace(taken)) return;
+      this.replaceAgainAt = Date.now() + REPLACE_AGAIN_AFTER;
+      this.offerAgain(taken);
+    };
+    await this.intake.replace(
+      all.map(({ raw }) => raw),
+      () => Promise.all(all.map(replaceOrKeep)),
+    );
+    return all.map(() => undefined);
+  }
+
+  /** False if no copy could be made. */
+  private async replace({ raw, message }: Unacked): Promise<boolean> {
+    const { exits, broker } = this.parts;
+    // The broker is delivering it again already.
+    if (this.closed.aborted) return false;
+    try {
+      await (exits?.toTail(message) ??
+        publishCopy(broker.publisher, addressOf(this.plan.name), message));
+    } catch {
+      return false;
+    }
+    this.intake.ack(raw, true);
+    return true;
+  }
+}

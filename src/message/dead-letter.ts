@@ -1,0 +1,31 @@
+import { hash } from 'node:crypto';
+import type { DeadLetterReason } from '../policy/failure';
+import type { Message } from './message';
+
+export type DeadLetterAction = 'dead-letter' | 'move' | 'drop';
+
+/** What becomes of a message that its queue has given up on. A replay always reopens its record. */
+export function deadLetterActionOf(
+  { properties, journey }: Message,
+  reason: DeadLetterReason,
+  { deadLetterQueue }: { deadLetterQueue?: string | null },
+): DeadLetterAction {
+  if (journey.replay || journey.verdict?.isAwaited) return 'dead-letter';
+  const eligible = properties.headers?.['x-dead-letter-eligible'];
+  const text = typeof eligible === 'string' || Buffer.isBuffer(eligible) ? eligible.toString() : '';
+  if (eligible === false || /^\s*false\s*$/i.test(text)) return 'drop';
+  return deadLetterQueue && (reason === 'expired' || reason === 'exhausted')
+    ? 'move'
+    : 'dead-letter';
+}
+
+/**
+ * The same for the same message, so that collecting it twice stores it once. A message that had no
+ * id was given a random one, so two such with equal bodies stay two.
+ */
+export function deadLetterKeyOf(queue: string, { id, body }: Message): string {
+  const hex = hash('sha256', JSON.stringify([queue, id, hash('sha256', body)]));
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20, 32)}`;
+}
+
+export const MOVED_FROM_HEADER = 'x-moved-from';

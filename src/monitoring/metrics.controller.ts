@@ -1,0 +1,128 @@
+import { Get, Header } from '@nestjs/common';
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { QUEUE_STATES } from '../catalogue/status';
+import { databaseNow } from '../common/clock';
+import { SECOND } from '../common/duration';
+import { Consumers } from '../delivery/consumers';
+import { Allow, GuardedController } from '../platform/access/access.guard';
+import { Operation } from '../platform/http/describe';
+import { Tallies } from '../platform/stats/tallies';
+import { ChannelHealth } from './channel-health';
+import { Depths } from './depths';
+
+const OUTCOMES = {
+  acked: 'delivered',
+  retried: 'retried',
+  gaveUp: 'dead_lettered',
+  held: 'held',
+  dropped: 'dropped',
+} as const;
+
+@GuardedController('metrics')
+export class MetricsController {
+  private readonly lasting = new Registry();
+
+  constructor(
+    consumers: Consumers,
+    private readonly tallies: Tallies,
+    private readonly depths: Depths,
+    private readonly health: ChannelHealth,
+  ) {
+    collectDefaultMetrics({ register: this.lasting });
+    const deliveryTime = new Histogram({
+      name: 'dlc_delivery_duration_seconds',
+      help: 'How long a call of the target took. A database target takes a batch in one call.',
+      labelNames: ['queue'],
+      buckets: [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30],
+      registers: [this.lasting],
+    });
+    consumers.onCall = (queue, milliseconds) =>
+      deliveryTime.observe({ queue }, milliseconds / SECOND);
+  }
+
+  @Get()
+  @Allow('viewer')
+  @Header('Content-Type', Registry.PROMETHEUS_CONTENT_TYPE)
+  @Operation('Prometheus metrics')
+  async scrape(): Promise<string> {
+    return Registry.merge([this.lasting, await this.snapshot()]).metrics();
+  }
+
+  /** Made anew each time, so a count that cannot be read is absent and never stale. */
+  private async snapshot(): Promise<Registry> {
+    const registers = [new Registry()] as [Registry];
+    const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
+      new Gauge({ name, help, labelNames, registers });
+    const up = gauge('dlc_up', 'Whether a server can be used.', 'server');
+    const state = gauge(
+      'dlc_queue_state',
+      '1 for the state that a queue is in on this instance.',
+      'queue',
+      'state',
+    );
+    const depth = gauge(
+      'dlc_queue_messages',
+      'Messages by where they are. Unacked ones are those of this instance.',
+      'queue',
+      'place',
+    );
+    const waitingGroups = gauge(
+      'dlc_waiting_groups',
+      'FIFO groups that wait behind a dead letter.',
+      'queue',
+    );
+    const holdAge = gauge('dlc_hold_age_seconds', 'How long a queue has been holding.', 'queue');
+    const deadLetters = gauge(
+      'dlc_dead_letters',
+      'Open dead letters. The queue is empty where the origin is unknown.',
+      'queue',
+    );
+    const oldest = gauge(
+      'dlc_oldest_dead_letter_age_seconds',
+      'The age of the oldest open dead letter.',
+      'queue',
+    );
+    const outcomes = new Counter({
+      name: 'dlc_messages_total',
+      help: 'Tries at the target on this instance, by outcome.',
+      labelNames: ['queue', 'outcome'],
+      registers,
+    });
+
+    const [{ depths, collectors }, open, problems] = await Promise.all([
+      this.depths.read(),
+      this.depths.openDeadLetters(),
+      this.health.serverProblems(),
+    ]);
+    const ageOf = (time: string | Date | null | undefined, now = Date.now()): number =>
+      time ? (now - new Date(time).getTime()) / SECOND : 0;
+
+    for (const [server, problem] of Object.entries(problems)) up.set({ server }, problem ? 0 : 1);
+    for (const [queue, status] of Object.entries({ ...depths, ...collectors })) {
+      for (const name of QUEUE_STATES)
+        state.set({ queue, state: name }, Number(status.state === name));
+      const places = {
+        ready: status.ready,
+        unacked: status.unacked,
+        retrying: depths[queue]?.retrying,
+        locked: depths[queue]?.locked,
+        delayed: depths[queue]?.delayed,
+      };
+      for (const [place, count] of Object.entries(places))
+        if (typeof count === 'number') depth.set({ queue, place }, count);
+      const waiting = depths[queue]?.waitingGroups;
+      if (typeof waiting === 'number') waitingGroups.set({ queue }, waiting);
+      holdAge.set({ queue }, status.state === 'holding' ? ageOf(status.since) : 0);
+    }
+    for (const queue of open ? new Set([...Object.keys(depths), ...open.keys()]) : []) {
+      deadLetters.set({ queue: queue ?? '' }, open?.get(queue)?.count ?? 0);
+      oldest.set({ queue: queue ?? '' }, ageOf(open?.get(queue)?.oldestAt, databaseNow()));
+    }
+    for (const queue of Object.keys(depths)) {
+      const tally = this.tallies.of(queue);
+      for (const [key, outcome] of Object.entries(OUTCOMES))
+        outcomes.inc({ queue, outcome }, tally[key as keyof typeof OUTCOMES]);
+    }
+    return registers[0];
+  }
+}

@@ -1,0 +1,88 @@
+import {
+  Injectable,
+  Logger,
+  type OnApplicationBootstrap,
+  type OnModuleDestroy,
+} from '@nestjs/common';
+import { Catalogue } from '../catalogue/catalogue';
+import { SECOND } from '../common/duration';
+import { Broker } from '../platform/broker/broker';
+import { Loop } from '../platform/concurrency/loop';
+import { Settings } from '../platform/config/settings';
+import { Trouble } from '../platform/logging/trouble';
+import { assess } from './risks/assess';
+import type { QueueRisk } from './risks/queue-risks';
+import { usedQueues } from './risks/used-queues';
+
+const INTERVAL = 5 * SECOND;
+const WHILE_DISCONNECTED = SECOND / 4;
+
+export interface RiskReport {
+  /** Absent without a management URL. */
+  management?: { status: 'up' | 'down' | 'unknown'; message?: string };
+  /** Null while policies cannot be seen. */
+  risks: QueueRisk[] | null;
+}
+
+/** Looks for risks in the background, so that `/health` never waits for the management API. */
+@Injectable()
+export class RiskWatch implements OnApplicationBootstrap, OnModuleDestroy {
+  private risks: QueueRisk[] | null = null;
+  private logged = new Set<string>();
+  private readonly logger = new Logger('dead-letter-channel');
+  private readonly trouble = new Trouble('Looking for risks');
+  private readonly loop = new Loop(INTERVAL, this.trouble, () => this.look());
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly catalogue: Catalogue,
+    private readonly settings: Settings,
+  ) {}
+
+  get report(): RiskReport {
+    const { api, problem } = this.broker.management;
+    if (!api) return { risks: null };
+    const message = problem ?? this.trouble.current;
+    const status = message ? 'down' : this.risks ? 'up' : 'unknown';
+    return { management: { status, message }, risks: this.risks };
+  }
+
+  onApplicationBootstrap(): void {
+    if (this.broker.management.api) void this.loop.start();
+  }
+
+  /** It does not wait: a request under way ends when the broker's client is closed. */
+  onModuleDestroy(): void {
+    void this.loop.stop();
+  }
+
+  private async look(): Promise<number> {
+    const { management, consuming } = this.broker;
+    // What a queue drops depends on the broker's version, which comes with the connection.
+    if (consuming.problem) {
+      this.risks = null;
+      return WHILE_DISCONNECTED;
+    }
+    const { version } = consuming;
+    const [api, survey] = [management.api, await management.survey()];
+    let risks: QueueRisk[] | null = null;
+    try {
+      if (!api || !survey) return INTERVAL;
+      const queues = usedQueues(this.catalogue.queues, this.settings.config);
+      const assessments = await assess(queues, { api, survey, version });
+      risks = [...assessments.values()].flatMap((assessment) => assessment.risks);
+      this.logNew(risks);
+      return INTERVAL;
+    } finally {
+      this.risks = risks;
+    }
+  }
+
+  private logNew(risks: QueueRisk[]): void {
+    const lines = new Set(
+      risks.map(({ queue, problem, fix }) => `${queue}: ${problem}. Fix: ${fix}`),
+    );
+    for (const line of lines) if (!this.logged.has(line)) this.logger.warn(line);
+    this.logged = lines;
+  }
+}

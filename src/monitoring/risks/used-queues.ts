@@ -1,0 +1,28 @@
+import { planLanes, type QueuePlan } from '../../catalogue/queue-plan';
+import type { ErrorRoute, QueueDeclaration } from '../../platform/broker/layout';
+import type { Config } from '../../platform/config/schema';
+
+/** A queue in the broker that the service reads from. */
+export interface UsedQueue {
+  name: string;
+  /** Absent for one that we only collect from. */
+  declaration?: QueueDeclaration;
+  /** Absent for a queue of dead letters. */
+  errors?: ErrorRoute;
+  /** It is someone else's, and is collected from only while it has no other consumer. */
+  mustBeAlone: boolean;
+  /** How long the service may leave one of its messages unacked. Absent if it has no consumer on it. */
+  unackedFor?: number;
+}
+
+export function usedQueues(plans: QueuePlan[], config: Config): UsedQueue[] {
+  const lanes = planLanes(plans, config);
+  const consumed = new Set(lanes.map(({ name }) => name));
+  return [...plans, ...lanes.filter((lane) => lane.role === 'collect')].map((queue) => ({
+    name: queue.name,
+    declaration: queue.declaration,
+    errors: 'errors' in queue ? queue.errors : undefined,
+    mustBeAlone: 'mustBeAlone' in queue && queue.mustBeAlone,
+    unackedFor: consumed.has(queue.name) ? config.renewHoldAfter : undefined,
+  }));
+}

@@ -1,0 +1,74 @@
+import type { OnApplicationShutdown, OnModuleInit } from '@nestjs/common';
+import { TargetDownError } from '../../policy/errors';
+import {} from '../concurrency/time';
+import { ChannelPool } from './channel-pool';
+import { Connection } from './connection';
+import { KeyedPublisher } from './keyed-publisher';
+import { Management } from './management/management';
+import { Publisher } from './publisher';
+import { Topology } from './topology';
+
+/**
+ * RabbitMQ, over several connections. During an alarm the broker stops reading from any connection
+ * that publishes, so acks and health checks each need one that does not.
+ */
+export class Broker implements OnModuleInit, OnApplicationShutdown {
+  readonly consuming: Connection;
+  /** For REST receivers, whose long polls take a channel each. */
+  readonly receiving: ChannelPool;
+  readonly publisher: Publisher;
+  readonly keyedPublisher: KeyedPublisher;
+  readonly topology: Topology;
+  readonly management: Management;
+  private readonly connections: Connection[];
+
+  constructor(urls: string[], managementUrl?: string) {
+    const publishing = new Connection(urls, 'publishing');
+    const declaring = new Connection(urls, 'declaring');
+    this.consuming = new Connection(urls, 'consuming');
+    const receiving = new Connection(urls, 'receiving');
+    this.receiving = new ChannelPool(receiving);
+    this.publisher = new Publisher(publishing);
+    this.topology = new Topology(declaring);
+    this.management = new Management(managementUrl, urls, declaring);
+    this.keyedPublisher = new KeyedPublisher(this.topology, this.publisher);
+    this.connections = [this.consuming, publishing, declaring, receiving];
+  }
+
+  get problem(): string | undefined {
+    return this.connections.find(({ problem }) => problem)?.problem;
+  }
+
+  get downSince(): string | undefined {
+    return this.connections.find(({ problem }) => problem)?.downSince;
+  }
+
+  get alarm(): string | undefined {
+    return this.connections.find(({ blockedBy }) => blockedBy)?.blockedBy;
+  }
+
+  /** Why nothing can be published just now. */
+  get obstacle(): string | undefined {
+    const problem = this.problem ?? this.alarm;
+    return problem && `RabbitMQ: ${problem}`;
+  }
+
+  /** For a caller that would rather hear "not now" than start something that has to wait. */
+  assertPublishable(): void {
+    if (this.obstacle) throw new TargetDownError(this.obstacle);
+  }
+
+  onModuleInit(): void {
+    void this.start();
+  }
+
+  /** Resolves once the first try has ended, either way. */
+  start(): Promise<unknown> {
+    return Promise.all(this.connections.map((connection) => connection.start()));
+  }
+
+  async onApplicationShutdown(): Promise<void> {
+    await this.management.close();
+    await Promise.all(this.connections.map((connection) => connection.stop()));
+  }
+}

@@ -1,0 +1,240 @@
+import { setMaxListeners } from 'node:events';
+import type { Channel, Message as Raw } from 'amqplib';
+import { SECOND } from '../../common/duration';
+import { atMost } from '../concurrency/time';
+import { Acks } from './acks';
+import type { Connection } from './connection';
+import { MAX_BYTES_IN_HAND, Prefetch } from './prefetch';
+
+/** The reason for closing a channel when nothing is wrong, and the next should open at once. */
+export const START_AGAIN = new Error('starting again');
+
+export interface IntakeOptions {
+  queue: string;
+  maxPrefetch: number;
+  keepsOrder: boolean;
+  /** Lets the queue's other consumers have each message first. */
+  yieldsToOthers: boolean;
+  onMessage: (raw: Raw) => void;
+  /** For a message that there is no room for. It resolves once that one is acked or requeued. */
+  onOverflow: (raw: Raw) => Promise<void>;
+}
+
+/**
+ * The life of one consuming channel. A delivery can only be settled on the channel that it came on,
+ * so when this ends, everything in hand is abandoned and the broker delivers it again.
+ *
+ * AMQP limits deliveries by count alone, so large messages can arrive under a prefetch that was
+ * meant for small ones. Those over the budget go to `onOverflow`.
+ *
+ * To keep order, nothing overflows and the prefetch never changes. The connection is read more
+ * slowly instead. If that does not make room, the rest is left unacked and comes again on a new channel.
+ */
+export class Intake {
+  private readonly closing = new AbortController();
+  /** Fires when the channel is gone. Its reason says why. */
+  readonly closed = this.closing.signal;
+  private readonly acks: Acks;
+  private readonly prefetch: Prefetch;
+  private bytesInHand = 0;
+  /** Of those in hand, the bytes that copies are about to replace. */
+  private bytesLeaving = 0;
+  private overBudget = false;
+  private onRoom: (() => void) | undefined;
+  private stopped = false;
+  private consumer: { tag?: string; prefetch: number; isUsedUp?: boolean } = { prefetch: 0 };
+  private lastAckAt = 0;
+  private adjusting: Promise<void> | undefined;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly channel: Channel,
+    private readonly options: IntakeOptions,
+  ) {
+    // A larger prefetch takes longer to run dry: 100 ms for 3,000.
+    this.acks = new Acks(channel, Math.max(options.maxPrefetch / 30, 10));
+    this.prefetch = new Prefetch(options.maxPrefetch);
+    setMaxListeners(0, this.closed);
+    channel.on('error', (error: Error) => this.closing.abort(error));
+    channel.on('close', () => this.closing.abort(new Error('the connection was lost')));
+  }
+
+  get unacked(): number {
+    return this.acks.count;
+  }
+
+  /** Whether it is the messages in hand that keep more from coming. */
+  get isFull(): boolean {
+    return this.overBudget || (!this.adjusting && this.unacked >= this.consumer.prefetch);
+  }
+
+  async start(): Promise<void> {
+    await this.adjust();
+    this.closed.throwIfAborted();
+  }
+
+  /** Takes no more messages. Those in hand can still be settled. */
+  async stopTaking(): Promise<void> {
+    // A cancel would wake the next single active consumer, ahead of what we still have in hand.
+    if (this.options.keepsOrder) return;
+    this.stopped = true;
+    await this.adjust();
+  }
+
+  /** Says that a message will stay in hand for long, so that it does not keep the others out. */
+  setAside(): void {
+    if (this.prefetch.setAside(this.unacked)) void this.subscribeAfresh();
+  }
+
+  /**
+   * Runs `publishCopies`, which replaces these messages by copies in the same queue. As many others
+   * are taken out first, since a queue at its length limit would drop a message for each copy.
+   */
+  async replace(raws: Raw[], publishCopies: () => Promise<unknown>): Promise<void> {
+    const bytes = raws.reduce((sum, { content }) => sum + content.length, 0);
+    this.bytesLeaving = Math.min(bytes, MAX_BYTES_IN_HAND);
+    this.noticeRoom();
+    if (this.prefetch.swap(raws.length, this.unacked)) await this.subscribeAfresh();
+    await publishCopies().finally(() => (this.bytesLeaving = 0));
+  }
+
+  /**
+   * Call before a planned close. An ack has no reply, and a channel that is busy with a quorum queue
+   * keeps acks back and loses them if it closes. A `get` is answered only after what came before.
+   * The message that it may bring goes to `onOverflow`.
+   */
+  async deliverAcks(): Promise<void> {
+    const { queue, keepsOrder, onOverflow } = this.options;
+    this.acks.flush();
+    if (keepsOrder || Date.now() - this.lastAckAt > SECOND) return;
+    const raw = await this.channel.get(queue);
+    if (!raw) return;
+    this.acks.track(raw);
+    await onOverflow(raw);
+  }
+
+  async close(reason: unknown = new Error('stopped')): Promise<void> {
+    if (this.closed.aborted) return;
+    this.acks.flush();
+    this.closing.abort(reason);
+    this.onRoom?.();
+    await atMost(SECOND, this.channel.close());
+  }
+
+  /** `isReplaced` says that a copy has taken its place, so the queue is no nearer to being done. */
+  ack(raw: Raw, isReplaced = false): void {
+    if (!this.acks.ack(raw)) return;
+    this.lastAckAt = Date.now();
+    if (!isReplaced && this.prefetch.endSwap(this.unacked)) void this.adjust();
+    this.release(raw);
+  }
+
+  /** A quorum queue counts this as a delivery, and may drop the message for it. */
+  requeue(raw: Raw): void {
+    if (this.acks.requeue(raw)) this.release(raw);
+  }
+
+  private receive(raw: Raw | null, isOneAtATime: boolean): void {
+    if (!raw) {
+      void this.close(
+        new Error('the broker cancelled the consumer; the queue may have been deleted'),
+      );
+      return;
+    }
+    this.acks.track(raw);
+    if (this.options.keepsOrder) return this.receiveInOrder(raw);
+
+    const size = raw.content.length;
+    const staying = this.bytesInHand - this.bytesLeaving;
+    const fits = staying <= 0 || staying + size <= MAX_BYTES_IN_HAND;
+    this.prefetch.noteSize(size);
+    this.bytesInHand += size;
+    this.overBudget ||= !fits;
+    if (this.needsAdjusting) void this.adjust();
+    if (fits || isOneAtATime) return this.options.onMessage(raw);
+
+    const leaving = this.options.onOverflow(raw);
+    if (staying > 2 * MAX_BYTES_IN_HAND) void this.connection.pauseReading(leaving);
+  }
+
+  private receiveInOrder(raw: Raw): void {
+    if (this.overBudget) return;
+    this.bytesInHand += raw.content.length;
+    this.options.onMessage(raw);
+    if (this.bytesInHand <= MAX_BYTES_IN_HAND || this.onRoom) return;
+    const room = new Promise<void>((resolve) => (this.onRoom = resolve));
+    void this.connection.pauseReading(room).then(() => {
+      this.onRoom = undefined;
+      this.overBudget = this.bytesInHand > MAX_BYTES_IN_HAND;
+    });
+  }
+
+  private release(raw: Raw): void {
+    this.bytesInHand -= raw.content.length;
+    this.noticeRoom();
+  }
+
+  private noticeRoom(): void {
+    if (this.bytesInHand - this.bytesLeaving > MAX_BYTES_IN_HAND / 2) return;
+    this.onRoom?.();
+    if (!this.overBudget) return;
+    if (this.options.keepsOrder) {
+      if (this.bytesInHand === 0) void this.close(START_AGAIN);
+      return;
+    }
+    this.overBudget = false;
+    void this.adjust();
+  }
+
+  /** Zero means no consumer. One stays even with no room, as an unused queue may be deleted. */
+  private get wantedPrefetch(): number {
+    if (this.options.keepsOrder) return this.options.maxPrefetch;
+    if (this.stopped) return 0;
+    return this.overBudget ? 1 : this.prefetch.wanted;
+  }
+
+  private get needsAdjusting(): boolean {
+    const { prefetch, isUsedUp } = this.consumer;
+    return (this.wantedPrefetch !== prefetch || isUsedUp === true) && !this.closed.aborted;
+  }
+
+  /** A new consumer gets a whole prefetch of its own, beside what the old one left in hand. */
+  private subscribeAfresh(): Promise<void> {
+    this.consumer.isUsedUp = !this.overBudget && !this.options.keepsOrder;
+    return this.adjust();
+  }
+
+  private adjust(): Promise<void> {
+    return (this.adjusting ??= this.resubscribe()
+      .catch((error: unknown) => this.close(error))
+      .finally(() => {
+        this.adjusting = undefined;
+        if (this.needsAdjusting) void this.adjust();
+      }));
+  }
+
+  /**
+   * A consumer's prefetch is fixed, and quorum queues have no other kind. The new consumer starts
+   * before the old one ends, since an auto-delete queue goes with its last. Only a flood cannot wait.
+   */
+  private async resubscribe(): Promise<void> {
+    const { channel, options } = this;
+    while (this.needsAdjusting) {
+      const { tag: oldTag, prefetch: oldPrefetch } = this.consumer;
+      const prefetch = this.wantedPrefetch;
+      const consumer: typeof this.consumer = (this.consumer = { prefetch });
+      const isFlood = this.overBudget && oldPrefetch > 2;
+      if (oldTag && isFlood) await channel.cancel(oldTag);
+      if (prefetch > 0) {
+        await channel.prefetch(prefetch);
+        const { consumerTag } = await channel.consume(
+          options.queue,
+          (raw) => this.receive(raw, prefetch === 1),
+          { priority: options.yieldsToOthers ? -100 : undefined },
+        );
+        consumer.tag = consumerTag;
+      }
+      if (oldTag && !isFlood) await channel.cancel(oldTag);
+    }
+  }
+}

@@ -1,0 +1,136 @@
+import type { ConfirmChannel, Message as Returned } from 'amqplib';
+import { SECOND } from '../../common/duration';
+import type { Outgoing } from '../../message/copies';
+import { describeError } from '../../policy/classify';
+import { TargetDownError } from '../../policy/errors';
+import type { Connection } from './connection';
+import type { Address } from './layout';
+
+/** The message was certainly not taken. After any other error, it may have been. */
+export class NotPublishedError extends Error {
+  constructor(
+    readonly kind: 'unroutable' | 'full' | 'forbidden' | 'unencodable',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Publishes, and resolves only when the broker has routed the message and stored it durably. */
+export class Publisher {
+  /** A refusal closes the whole channel, so each address has its own. */
+  private readonly outlets = new Map<string, Promise<Outlet>>();
+
+  constructor(private readonly connection: Connection) {}
+
+  /** Addresses that come and go, such as those of replies, can share an outlet by naming it. */
+  async publish(
+    address: Address,
+    message: Outgoing,
+    outletName = `${address.exchange}\0${address.routingKey}`,
+  ): Promise<void> {
+    if (this.connection.blockedBy !== undefined) {
+      throw new TargetDownError(`RabbitMQ takes no messages: ${this.connection.blockedBy}`);
+    }
+    const outlet = await this.outletFor(outletName);
+    await outlet.publish(address, message);
+  }
+
+  private outletFor(key: string): Promise<Outlet> {
+    let outlet = this.outlets.get(key);
+    if (!outlet) {
+      const forget = (): void => void this.outlets.delete(key);
+      outlet = this.connection
+        .confirmChannel()
+        .then((channel) => new Outlet(channel.once('close', forget)));
+      outlet.catch(forget);
+      this.outlets.set(key, outlet);
+    }
+    return outlet;
+  }
+}
+
+interface Unconfirmed extends Outgoing {
+  returned: boolean;
+}
+
+const IDLE_TIMEOUT = 60 * SECOND;
+/** Callers try again, and each try would be one more copy when the queue wakes up. */
+const STALLED_AFTER = 5 * SECOND;
+
+class Outlet {
+  private readonly unconfirmed = new Set<Unconfirmed>();
+  private readonly idleTimer = setTimeout(() => this.closeIfIdle(), IDLE_TIMEOUT).unref();
+  /** The last confirm, or the publish that ended a spell with nothing unconfirmed. */
+  private progressAt = 0;
+  private refusal: string | undefined;
+
+  constructor(private readonly channel: ConfirmChannel) {
+    channel.on('return', (message: Returned) => this.markReturned(message));
+    channel.on('error', (error: Error) => (this.refusal = error.message));
+    channel.on('close', () => clearTimeout(this.idleTimer));
+  }
+
+  publish(address: Address, { body, options }: Outgoing): Promise<void> {
+    const { exchange, routingKey } = address;
+    const entry = { body, options, returned: false };
+    this.idleTimer.refresh();
+    if (this.unconfirmed.size === 0) this.progressAt = Date.now();
+    else if (Date.now() - this.progressAt > STALLED_AFTER)
+      throw new TargetDownError(`RabbitMQ has stopped confirming messages for "${routingKey}"`);
+    return new Promise((resolve, reject) => {
+      const onConfirm = (error: unknown): void => {
+        this.unconfirmed.delete(entry);
+        this.progressAt = Date.now();
+        if (error) reject(this.explain(error, address));
+        else if (entry.returned) reject(new NotPublishedError('unroutable', noRouteTo(address)));
+        else resolve();
+      };
+      try {
+        options.persistent = options.mandatory = true;
+        this.channel.publish(exchange, routingKey, body, options, onConfirm);
+        this.unconfirmed.add(entry);
+      } catch (error) {
+        const { name, message } = error as Error;
+        const unencodable = `AMQP cannot carry its properties: ${message}`;
+        reject(
+          name === 'IllegalOperationError'
+            ? this.explain(error, address)
+            : new NotPublishedError('unencodable', unencodable),
+        );
+      }
+    });
+  }
+
+  private explain(error: unknown, { routingKey }: Address): Error {
+    const text = this.refusal ?? describeError(error);
+    if (text === 'message nacked') {
+      return new NotPublishedError(
+        'full',
+        `the broker refused it, as it does when "${routingKey}" is full`,
+      );
+    }
+    return /ACCESS_REFUSED/.test(text)
+      ? new NotPublishedError('forbidden', `the account lacks the "write" right: ${text}`)
+      : new TargetDownError(`RabbitMQ: ${text}`);
+  }
+
+  /** A return comes before its confirm and has no sequence number. Among twins, all count as returned. */
+  private markReturned({ content, properties }: Returned): void {
+    for (const entry of this.unconfirmed) {
+      const isTwin = entry.options.messageId === properties.messageId && entry.body.equals(content);
+      if (isTwin) entry.returned = true;
+    }
+  }
+
+  private closeIfIdle(): void {
+    if (this.unconfirmed.size > 0) this.idleTimer.refresh();
+    else this.channel.close().catch(() => undefined);
+  }
+}
+
+function noRouteTo({ exchange, routingKey }: Address): string {
+  return exchange
+    ? `no queue is bound to the exchange "${exchange}" with the key "${routingKey}"`
+    : `the queue "${routingKey}" does not exist`;
+}

@@ -1,0 +1,160 @@
+import { z } from 'zod';
+import { DAY, HOUR, MINUTE, SECOND } from '../../common/duration';
+import { STATUS_OUTCOMES } from '../../policy/http-status';
+import { duration } from './duration';
+import { exchangeSettingsSchema, queueSettingsSchema } from './queue-settings';
+import { count, flag, queueName, section, token } from './values';
+
+const RESERVED_HEADERS =
+  /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect|idempotency-key)$/i;
+
+const httpTargetSchema = z.strictObject({
+  url: z
+    .url({ protocol: /^https?$/, error: 'expected an http:// or https:// URL', abort: true })
+    .refine(
+      (url) => !new URL(url).username && !new URL(url).password,
+      'expected no login in the URL; send an Authorization header instead',
+    ),
+  headers: section(
+    z.record(
+      z
+        .string()
+        .regex(/^[\w!#$%&'*+.^`|~-]+$/, 'expected a header name')
+        .refine((name) => !RESERVED_HEADERS.test(name), 'this header is set for each request'),
+      z
+        .string('expected text; put the value in quotes')
+        .trim()
+        .regex(/^[\t\x20-\x7e]*$/, 'expected one line of ASCII text'),
+    ),
+  ).describe('Sent with every request'),
+  timeout: duration(100, 10 * MINUTE)
+    .default(10 * SECOND)
+    .describe('For the whole request'),
+  concurrency: count(1, 1000).default(32).describe('Requests in flight on each instance'),
+  statuses: section(
+    z.record(
+      z.string().regex(/^[2-5]\d\d$/, 'expected a status from 200 to 599'),
+      z.enum(STATUS_OUTCOMES),
+    ),
+  ).describe('Overrides the outcome of a status'),
+});
+
+const PATH = /^(\$|(\$\.)?[^.[\]]+(\[\d+\])*(\.[^.[\]]+(\[\d+\])*)*)$/;
+const EXPECTED_PATH =
+  'expected a path such as user.id or items[0].sku, $ for the whole body, or a list of keys';
+
+const pathSchema = z
+  .union([z.string().trim().regex(PATH, EXPECTED_PATH), z.array(z.string()).min(1)], EXPECTED_PATH)
+  .transform((path) =>
+    Array.isArray(path) ? path : (path.replace(/^\$(\.|$)/, '').match(/[^.[\]]+/g) ?? []),
+  );
+
+const CONVERSIONS = ['epoch-s', 'epoch-ms', 'epoch-us', 'base64', 'json-text'] as const;
+
+const convertedSchema = z.strictObject({
+  path: pathSchema,
+  as: z.enum(CONVERSIONS).optional().describe('What the value stands for'),
+  round: flag.optional().describe('Lets the column drop digits that it has no room for'),
+});
+
+/** A mistake is reported for the form that was used, where a union would say only "invalid input". */
+const columnSchema = z
+  .union([pathSchema, convertedSchema], {
+    error: ({ input, errors }) => {
+      const isObject = typeof input === 'object' && input !== null && !Array.isArray(input);
+      const issue = errors[isObject ? 1 : 0]?.[0];
+      return issue && [...issue.path.map(String), issue.message].join(': ');
+    },
+  })
+  .transform((column): z.output<typeof convertedSchema> =>
+    Array.isArray(column) ? { path: column } : column,
+  );
+
+const tableTargetSchema = z.strictObject({
+  name: z
+    .string()
+    .trim()
+    .regex(/^[^.\0]+(\.[^.\0]+)?$/, 'expected a table, or schema.table'),
+  columns: z
+    .record(z.string(), columnSchema)
+    .refine((columns) => Object.keys(columns).length > 0, 'expected at least one column')
+    .describe('For each column, the path of its value in the JSON body'),
+});
+
+const targetSchema = z
+  .strictObject({ http: httpTargetSchema.optional(), table: tableTargetSchema.optional() })
+  .refine(({ http, table }) => !http !== !table, 'expected either http or table');
+
+const collectSchema = z.strictObject({
+  queue: queueName.describe('A dead-letter queue that someone else declares'),
+  origin: queueName.optional().describe('The queue that a message failed on, if no header says'),
+  shared: flag.default(false).describe('Collects from it even beside someone else’s consumer'),
+});
+
+const queueSchema = queueSettingsSchema.extend({
+  target: targetSchema.optional(),
+});
+
+const ROLES = ['client', 'viewer', 'operator'] as const;
+
+const tokensSchema = z
+  .array(
+    z.strictObject({
+      name: z
+        .string()
+        .trim()
+        .regex(/^\P{Cc}{1,100}$/u, 'expected a short name'),
+      role: z.enum(ROLES),
+      token,
+    }),
+  )
+  .refine(
+    (tokens) => new Set(tokens.map(({ token }) => token)).size === tokens.length,
+    'expected a different token for each name',
+  );
+
+export const configSchema = z.strictObject({
+  sales: flag.default(true).describe('false leaves out the sales queue, table and endpoint'),
+  queues: section(z.record(queueName, section(queueSchema))),
+  exchanges: section(z.record(queueName, section(exchangeSettingsSchema))),
+  collect: z
+    .array(collectSchema)
+    .nullish()
+    .transform((list) => list ?? []),
+  access: section(
+    z.strictObject({ tokens: tokensSchema.nullish().transform((list) => list ?? []) }),
+  ),
+  database: section(
+    z.strictObject({
+      maxConnections: count(2, 1000)
+        .default(20)
+        .describe('The most connections that each instance opens to PostgreSQL'),
+    }),
+  ),
+  retention: section(
+    z.strictObject({
+      closed: duration(SECOND, 3650 * DAY)
+        .default(30 * DAY)
+        .describe('How long resolved, replayed and discarded dead letters are kept'),
+      open: duration(SECOND, 3650 * DAY)
+        .optional()
+        .describe('Removes open dead letters after this long. By default they stay'),
+    }),
+  ),
+  renewHoldAfter: duration(100, 12 * HOUR)
+    .default(4 * MINUTE)
+    .describe(
+      "How long a message stays unacked at a stretch; keep it below the broker's consumer_timeout",
+    ),
+  shutdownTimeout: duration(0, HOUR)
+    .default(8 * SECOND)
+    .describe('How long SIGTERM waits for work in flight'),
+});
+
+export type Role = (typeof ROLES)[number];
+export type Conversion = (typeof CONVERSIONS)[number];
+export type Config = z.output<typeof configSchema>;
+export type ConfigInput = z.input<typeof configSchema>;
+export type TableTargetConfig = z.output<typeof tableTargetSchema>;
+export type QueueConfig = z.output<typeof queueSchema>;
+export type HttpTargetConfig = z.output<typeof httpTargetSchema>;

@@ -1,0 +1,154 @@
+import type { OnApplicationShutdown, OnModuleInit } from '@nestjs/common';
+import type { Client } from 'pg';
+import type { DataSource, EntityManager } from 'typeorm';
+import { SECOND } from '../../common/duration';
+import { TargetDownError } from '../../policy/errors';
+import { Loop } from '../concurrency/loop';
+import { atMost } from '../concurrency/time';
+import { vhostOf } from '../config/server-urls';
+import type { Settings } from '../config/settings';
+import { Trouble } from '../logging/trouble';
+import { readClock } from './clock-reading';
+import { Connections, type Purpose } from './connections';
+import { createDataSource, MigrationSource, type Tables } from './data-source';
+import type { Sql, TargetSql } from './sql';
+import { beginning, rehearse, runStatement, runTransaction } from './statements';
+import { assertSuitable, claim, UnsuitableDatabaseError } from './suitability';
+
+export type { Sql, TargetSql };
+
+/** How long start-up waits to learn whether the database may be used. */
+const FIRST_TRY_TIME = 10 * SECOND;
+
+/**
+ * PostgreSQL, which may be down at any time, start-up included. A query fails either with the
+ * server's own error or with `TargetDownError`.
+ */
+export class Database implements Sql, OnModuleInit, OnApplicationShutdown {
+  /** Users' tables get only a share of the connections. */
+  readonly forTargets: TargetSql = {
+    query: (text, parameters) => this.queryFor('target', text, parameters),
+    rehearse: (text, parameters) =>
+      this.withClient('target', (client, begin) => rehearse(client, begin, text, parameters)),
+  };
+  private readonly source: DataSource;
+  private readonly connections: Connections;
+  private readonly trouble = new Trouble('PostgreSQL');
+  private readonly opening = new Loop(SECOND / 2, this.trouble, () => this.open());
+  /** The statement that opens each transaction. Unset until the database is open. */
+  private begin: string | undefined;
+  private refusal: UnsuitableDatabaseError | undefined;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly tables: Tables,
+  ) {
+    const { maxConnections } = settings.config.database;
+    this.source = createDataSource(settings.databaseUrl, tables, maxConnections);
+    this.connections = new Connections(this.source, maxConnections);
+  }
+
+  /** Whether it has ever been reached and migrated. It may be down again since. */
+  get isOpen(): boolean {
+    return this.begin !== undefined;
+  }
+
+  get unopenedSince(): string | undefined {
+    return this.trouble.since;
+  }
+
+  get manager(): EntityManager {
+    return this.source.manager;
+  }
+
+  /** A database that proves unsuitable only later stays closed, just as if it were down. */
+  async onModuleInit(): Promise<void> {
+    await atMost(FIRST_TRY_TIME, this.start());
+    if (!this.refusal) return;
+    await this.opening.stop();
+    throw this.refusal;
+  }
+
+  /** Resolves once the first try has ended, either way. */
+  start(): Promise<void> {
+    return this.opening.start();
+  }
+
+  async onApplicationShutdown(): Promise<void> {
+    const close = async (): Promise<void> => {
+      await this.opening.stop();
+      if (this.source.isInitialized) await this.source.destroy();
+    };
+    await atMost(SECOND, close());
+  }
+
+  assertOpen(): void {
+    if (!this.isOpen) throw this.closedError();
+  }
+
+  query<Row = unknown>(text: string, parameters?: unknown[]): Promise<Row[]> {
+    return this.queryFor('service', text, parameters);
+  }
+
+  /** The work must use only the `sql` that it is given: waiting for a second connection can deadlock. */
+  transaction<Value>(work: (sql: Sql) => Promise<Value>): Promise<Value> {
+    return this.withClient('service', (client, begin) => runTransaction(client, begin, work));
+  }
+
+  /** Throws unless a write could succeed. A plain ping would pass on a standby. */
+  async checkWritable(): Promise<void> {
+    const [row] = await this.queryFor<{ readOnly: boolean }>(
+      'probe',
+      `SELECT current_setting('transaction_read_only')::boolean AS "readOnly"`,
+    );
+    if (row?.readOnly) throw new TargetDownError('PostgreSQL is read-only');
+  }
+
+  private queryFor<Row>(purpose: Purpose, text: string, parameters?: unknown[]): Promise<Row[]> {
+    return this.withClient(purpose, (client, begin) =>
+      runStatement<Row>(client, begin, text, parameters),
+    );
+  }
+
+  private withClient<Value>(
+    purpose: Purpose,
+    work: (client: Client, begin: string) => Promise<Value>,
+  ): Promise<Value> {
+    const { begin } = this;
+    if (begin === undefined) return Promise.reject(this.closedError());
+    return this.connections.use(purpose, (client) => work(client, begin));
+  }
+
+  private closedError(): TargetDownError {
+    return new TargetDownError(`PostgreSQL: ${this.trouble.current ?? 'still connecting'}`);
+  }
+
+  /** The migrations' one connection is closed before the pool opens any. */
+  private async open(): Promise<void> {
+    const vhost = vhostOf(this.settings.amqpUrls);
+    const migrator = new MigrationSource(this.settings.databaseUrl, this.tables);
+    let forceFlush: boolean;
+    try {
+      await migrator.initialize();
+      await assertSuitable(migrator, vhost);
+      await migrator.runMigrations();
+      await migrator.inTurn((runner) => claim(runner.manager, vhost));
+      await readClock(migrator);
+      forceFlush = await commitsLazily(migrator);
+    } catch (error) {
+      if (error instanceof UnsuitableDatabaseError) this.refusal = error;
+      throw error;
+    } finally {
+      if (migrator.isInitialized) await migrator.destroy();
+    }
+    await this.source.initialize();
+    this.refusal = undefined;
+    this.begin = beginning({ forceFlush });
+    void this.opening.stop();
+  }
+}
+
+/** With `synchronous_commit` off, a crash can undo a commit after its message was acked. */
+async function commitsLazily(sql: Sql): Promise<boolean> {
+  return (await sql.query("SELECT WHERE current_setting('synchronous_commit') = 'off'")).length > 0;
+}

@@ -1,0 +1,28 @@
+import { Logger } from '@nestjs/common';
+import { describeError } from '../../policy/classify';
+import { storableText } from '../../policy/failure';
+
+/** What is wrong with one thing right now. It logs changes, so an hour's outage is two lines. */
+export class Trouble {
+  current: string | undefined;
+  /** When it began, whatever it has turned into since. */
+  since: string | undefined;
+  private readonly logger: Logger;
+
+  constructor(private readonly subject: string) {
+    this.logger = new Logger('dead-letter-channel');
+  }
+
+  /** Only for errors that quote no message. */
+  report(error: unknown): void {
+    const problem = storableText(describeError(error), 500);
+    if (problem !== this.current) this.logger.warn(`${this.subject}: ${problem}`);
+    this.current = problem;
+    this.since ??= new Date().toISOString();
+  }
+
+  clear(): void {
+    if (this.current !== undefined) this.logger.log(`${this.subject}: recovered`);
+    this.current = this.since = undefined;
+  }
+}

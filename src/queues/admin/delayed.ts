@@ -1,0 +1,46 @@
+import { groupOf } from '../../message/group';
+import { IS_DELAYED } from '../../parked/counts';
+import { lockGroups } from '../../parked/groups';
+import { readEnvelope } from '../../parked/rows';
+import { removeParked } from '../../parked/settle';
+import type { Sql } from '../../platform/database/database';
+import { iso } from '../../platform/database/parameters';
+import { pageOf, type Page, type PageQuery } from '../../platform/http/page';
+import type { Delayed } from '../api';
+
+/** In the order in which they were sent. */
+export async function listDelayed(
+  sql: Sql,
+  queue: string,
+  { limit, cursor = '0' }: PageQuery,
+): Promise<Page<Delayed>> {
+  const rows = await sql.query<Pick<Delayed, 'id' | 'dueAt' | 'size'> & { envelope: string }>(
+    `SELECT id, envelope, ${iso('not_before')} AS "dueAt", octet_length(body) AS size FROM dlc.parked
+     WHERE queue = $1 AND ${IS_DELAYED} AND id > $2 ORDER BY id LIMIT $3`,
+    [queue, cursor, limit + 1],
+  );
+  const [counted] = await sql.query<{ total: number }>(
+    `SELECT count(*)::int AS total FROM dlc.parked WHERE queue = $1 AND ${IS_DELAYED}`,
+    [queue],
+  );
+  const items = rows.map(({ envelope, ...row }) => {
+    const message = readEnvelope(envelope);
+    return { ...row, messageId: message.id, groupId: groupOf(message) || undefined };
+  });
+  return pageOf(items, limit, counted?.total ?? 0, ({ id }) => id);
+}
+
+/** In a transaction. Gives its message id, or nothing if it is no longer delayed. */
+export async function cancelDelayed(
+  sql: Sql,
+  queue: string,
+  id: string,
+): Promise<string | undefined> {
+  await lockGroups(sql, queue);
+  const [row] = await sql.query<{ envelope: string }>(
+    `SELECT envelope FROM dlc.parked WHERE queue = $1 AND id = $2 AND ${IS_DELAYED} FOR UPDATE`,
+    [queue, id],
+  );
+  if (row) await removeParked(sql, queue, [{ id, lock: null }]);
+  return row && readEnvelope(row.envelope).id;
+}

@@ -1,0 +1,170 @@
+import { ConflictException, Injectable, NotFoundException } from '@nestjs/common';
+import { Catalogue, type ExchangePlan } from '../../catalogue/catalogue';
+import { SECOND } from '../../common/duration';
+import { quote } from '../../message/content/content-error';
+import { Broker } from '../../platform/broker/broker';
+import type { ExchangeSettings } from '../../platform/config/queue-settings';
+import { Chore } from '../../platform/database/chore';
+import { Database, type Sql } from '../../platform/database/database';
+import { Trouble } from '../../platform/logging/trouble';
+import { Changes, checkNewName, refuseIfFixed } from './changes';
+import { bind, deleteIfUnused, ensureFanout, unbind } from './fanout';
+
+const NOT_FANOUT =
+  'the broker has it with another type than fanout, so nothing is bound to it. Sends over REST reach its queues';
+
+interface StoredExchange {
+  queues: string[];
+  /** False if the broker had it before this service came to declare it. */
+  isOurs: boolean;
+  unmarked: string[];
+}
+
+/** Each exchange is a real fanout exchange too, for AMQP publishers. This keeps it and its bindings. */
+@Injectable()
+export class ExchangeAdmin extends Chore {
+  private readonly recorded = new Set<string>();
+  private readonly troubles = new Map<string, Trouble>();
+
+  constructor(
+    database: Database,
+    private readonly changes: Changes,
+    private readonly catalogue: Catalogue,
+    private readonly broker: Broker,
+  ) {
+    super('Declaring exchanges', 5 * SECOND, database);
+  }
+
+  async require(name: string): Promise<ExchangePlan> {
+    // A stale list of bindings would leave a queue without its copy.
+    if (this.find(name)?.madeIn !== 'config') await this.catalogue.records.read();
+    const exchange = this.find(name);
+    if (!exchange) throw new NotFoundException(`This service has no exchange named ${quote(name)}`);
+    return exchange;
+  }
+
+  async put(name: string, settings: ExchangeSettings, who: string): Promise<void> {
+    refuseIfFixed(this.find(name));
+    checkNewName(name);
+    await this.changes.make(
+      { who, action: 'exchange.put', subject: name, details: settings },
+      ({ exchanges }) => exchanges.set(name, settings),
+      async (sql) => {
+        // Deleting it later would cut off whoever relies on it.
+        if (
+          !this.find(name) &&
+          !(await readStored(sql, name))?.isOurs &&
+          (await this.broker.topology.hasExchange(name))
+        ) {
+          throw new ConflictException(
+            `The broker has an exchange "${name}" that this service did not make`,
+          );
+        }
+        const exchange: ExchangePlan = { name, ...settings, madeIn: 'api' };
+        await this.record(sql, exchange);
+        await this.declare(exchange);
+      },
+    );
+  }
+
+  async delete(exchange: ExchangePlan, who: string): Promise<void> {
+    refuseIfFixed(exchange);
+    const { name } = exchange;
+    await this.changes.make(
+      { who, action: 'exchange.delete', subject: name },
+      ({ exchanges }) => exchanges.delete(name),
+      async (sql) => {
+        const stored = await readStored(sql, name);
+        await sql.query('DELETE FROM dlc.exchanges WHERE name = $1', [name]);
+        await this.unbindAllBut([], name, stored);
+        if (stored?.isOurs) await deleteIfUnused(this.broker.topology, name);
+      },
+    );
+  }
+
+  protected async step(): Promise<number> {
+    if (this.broker.problem) return SECOND / 4;
+    if (this.catalogue.exchanges.length === 0) return SECOND;
+    const { exchanges } = this.catalogue;
+    try {
+      for (const exchange of exchanges) {
+        if (exchange.madeIn === 'config' && !this.recorded.has(exchange.name)) {
+          await this.changes.exclusively((sql) => this.record(sql, exchange));
+          this.recorded.add(exchange.name);
+        }
+        await this.declare(exchange);
+      }
+    } finally {
+      await this.undoStale(exchanges.filter(({ madeIn }) => madeIn === 'api'));
+    }
+    return Infinity;
+  }
+
+  /** Declaring can take long, so it holds no lock, and may have put back what was just removed. */
+  private async undoStale(declared: ExchangePlan[]): Promise<void> {
+    if (declared.length === 0) return;
+    await this.changes.exclusively(async () => {
+      for (const { name, queues } of declared) {
+        const current = this.find(name);
+        await this.unbindAllBut(current?.queues ?? [], name, { queues, unmarked: [] });
+        if (!current) await deleteIfUnused(this.broker.topology, name);
+      }
+    });
+  }
+
+  private async record(sql: Sql, exchange: ExchangePlan): Promise<void> {
+    const { name, queues, madeIn } = exchange;
+    const stored = await readStored(sql, name);
+    const isOurs = stored?.isOurs === true || !(await this.broker.topology.hasExchange(name));
+    await ensureFanout(this.broker.topology, name);
+    await this.unbindAllBut(queues, name, stored);
+    const unmarked = stored?.unmarked.filter((queue) => queues.includes(queue)) ?? [];
+    await sql.query(
+      `INSERT INTO dlc.exchanges (name, queues, from_config, is_ours, unmarked) VALUES ($1, $2, $3, $4, $5)
+       ON CONFLICT (name) DO UPDATE SET queues = $2, from_config = $3, is_ours = $4, unmarked = $5`,
+      [name, queues, madeIn === 'config', isOurs, unmarked],
+    );
+  }
+
+  private async unbindAllBut(
+    kept: string[],
+    name: string,
+    stored?: Omit<StoredExchange, 'isOurs'>,
+  ): Promise<void> {
+    if (!stored) return;
+    for (const queue of stored.queues.filter((queue) => !kept.includes(queue)))
+      await unbind(this.broker.topology, name, queue, stored.unmarked.includes(queue));
+  }
+
+  private async declare({ name, queues }: ExchangePlan): Promise<void> {
+    const { topology } = this.broker;
+    // On another type of exchange, a binding of ours would route something else than all messages.
+    if (!(await ensureFanout(topology, name))) {
+      const trouble = this.troubles.get(name) ?? new Trouble(`The exchange ${name}`);
+      this.troubles.set(name, trouble);
+      trouble.report(new Error(NOT_FANOUT));
+      return;
+    }
+    this.troubles.get(name)?.clear();
+    for (const queue of queues) {
+      const plan = this.catalogue.get(queue);
+      if (!plan) continue;
+      await topology.ensureQueue(plan.declaration);
+      await bind(topology, name, plan.name);
+    }
+  }
+
+  private find(name: string): ExchangePlan | undefined {
+    return this.catalogue.exchanges.find((exchange) => exchange.name === name);
+  }
+}
+
+/** Version 0.1.0 did not record who made an exchange, but over REST it refused one that existed. */
+async function readStored(sql: Sql, name: string): Promise<StoredExchange | undefined> {
+  const [stored] = await sql.query<StoredExchange>(
+    `SELECT queues, coalesce(is_ours, NOT from_config) AS "isOurs", coalesce(unmarked, queues) AS unmarked
+     FROM dlc.exchanges WHERE name = $1`,
+    [name],
+  );
+  return stored;
+}

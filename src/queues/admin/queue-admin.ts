@@ -1,0 +1,86 @@
+import { ConflictException, Injectable, UnprocessableEntityException } from '@nestjs/common';
+import { Catalogue } from '../../catalogue/catalogue';
+import { planQueue, type QueuePlan } from '../../catalogue/queue-plan';
+import { Keyring } from '../../message/content/keyring';
+import { Broker } from '../../platform/broker/broker';
+import { BROKER_SETTINGS } from '../../platform/broker/layout';
+import { cannotChange } from '../../platform/broker/queue-facts';
+import type { QueueSettings } from '../../platform/config/queue-settings';
+import { Changes, checkNewName, refuseIfFixed, type Layout } from './changes';
+import { isOurKind } from './dead-letter-queues';
+
+/** Makes and changes queues. None is ever deleted in order to be changed. */
+@Injectable()
+export class QueueAdmin {
+  constructor(
+    private readonly changes: Changes,
+    private readonly catalogue: Catalogue,
+    private readonly broker: Broker,
+    private readonly keyring: Keyring,
+  ) {}
+
+  async put(name: string, settings: QueueSettings, who: string): Promise<void> {
+    refuseIfFixed(this.catalogue.get(name));
+    checkNewName(name);
+    if (this.catalogue.isReserved(name))
+      throw new ConflictException(`"${name}" is a dead-letter queue`);
+    if (settings.encrypted && !this.keyring.canSeal)
+      throw new UnprocessableEntityException('encrypted: set DLC_ENCRYPTION_KEYS first');
+
+    const propose = ({ queues }: Layout): void => {
+      const before = queues.get(name);
+      const enforced = (
+        settings.fifo ? ['fifo'] : Object.keys(BROKER_SETTINGS)
+      ) as (keyof typeof BROKER_SETTINGS)[];
+      const changed = enforced.filter(
+        (setting) => before && (before[setting] ?? null) !== (settings[setting] ?? null),
+      );
+      if (changed.length > 0) throw new ConflictException(cannotChange(changed));
+      queues.set(name, settings);
+    };
+    await this.changes.make(
+      { who, action: 'queue.put', subject: name, details: settings },
+      propose,
+      async (sql) => {
+        const plan = planQueue(name, 'api', settings);
+        const found = this.catalogue.get(name) ? [] : await this.alreadyThere(plan);
+        await this.broker.topology.ensureErrorRoute(plan.errors);
+        await this.declare(plan);
+        await sql.query(
+          `INSERT INTO dlc.queues AS queues (name, settings, found) VALUES ($1, $2, $3)
+           ON CONFLICT (name) DO UPDATE SET settings = $2, withdrawn_until = NULL,
+             found = CASE WHEN queues.settings IS NULL THEN excluded.found ELSE queues.found END`,
+          [name, JSON.stringify(settings), found],
+        );
+      },
+    );
+  }
+
+  /** The queues that the broker has before we declare anything. A delete will leave them. */
+  private async alreadyThere(plan: QueuePlan): Promise<string[]> {
+    const { topology } = this.broker;
+    const { name, errors } = plan;
+    const found: string[] = [];
+    if (await topology.inspect(name)) {
+      await this.declare(plan);
+      found.push(name);
+    }
+    if (await topology.inspect(errors.queue)) {
+      if (!(await isOurKind(topology, errors.queue))) {
+        throw new ConflictException(
+          `The broker has a queue "${errors.queue}" that this service did not make, and its messages would be taken for dead letters. Choose another name`,
+        );
+      }
+      found.push(errors.queue);
+    }
+    return found;
+  }
+
+  private async declare({ name, declaration }: QueuePlan): Promise<void> {
+    if ((await this.broker.topology.ensureQueue(declaration)) === 'foreign') {
+      throw new ConflictException(
+        `The broker has a queue "${name}" with other arguments. List it in the config file to use it as it is`,
+      );
+    }
+  }
+}

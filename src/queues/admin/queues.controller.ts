@@ -1,0 +1,153 @@
+import { Delete, Get, Param, Post, Put } from '@nestjs/common';
+import { Catalogue } from '../../catalogue/catalogue';
+import type { QueuePlan } from '../../catalogue/queue-plan';
+import { Depths, type QueueDepths } from '../../monitoring/depths';
+import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
+import type { Caller } from '../../platform/access/callers';
+import { queueSettingsSchema, type QueueSettings } from '../../platform/config/queue-settings';
+import { Database } from '../../platform/database/database';
+import { Operation } from '../../platform/http/describe';
+import { ValidBody, ValidQuery } from '../../platform/http/input';
+import { pageSchema, wholePage, type Page } from '../../platform/http/page';
+import { readSeries } from '../../platform/stats/series';
+import { Tallies } from '../../platform/stats/tallies';
+import {
+  forceSchema,
+  pauseStateSchema,
+  queueSchema,
+  removedSchema,
+  statsQuerySchema,
+  statsSchema,
+  type Force,
+  type PauseState,
+  type Queue,
+  type Removed,
+  type Stats,
+  type StatsQuery,
+} from '../api';
+import { QueueAdmin } from './queue-admin';
+import { QueueRemoval } from './queue-removal';
+
+@GuardedController('api/queues')
+export class QueuesController {
+  constructor(
+    private readonly catalogue: Catalogue,
+    private readonly admin: QueueAdmin,
+    private readonly removal: QueueRemoval,
+    private readonly depths: Depths,
+    private readonly tallies: Tallies,
+    private readonly database: Database,
+  ) {}
+
+  @Get()
+  @Allow('viewer')
+  @Operation('List queues, with their settings, state and depths', pageSchema(queueSchema))
+  async list(): Promise<Page<Queue>> {
+    const { queues } = this.catalogue;
+    return wholePage((await this.depths.of(queues)).map(([plan, depths]) => viewOf(plan, depths)));
+  }
+
+  @Get(':name')
+  @Allow('viewer')
+  @Operation('Read a queue', queueSchema)
+  async show(@Param('name') name: string): Promise<Queue> {
+    const plan = await this.catalogue.require(name);
+    return viewOf(plan, await this.depths.ofOne(plan));
+  }
+
+  @Put(':name')
+  @Operation('Make a queue, or replace its settings', queueSchema)
+  async put(
+    @Param('name') name: string,
+    @ValidBody(queueSettingsSchema) settings: QueueSettings,
+    @Who() caller: Caller,
+  ): Promise<Queue> {
+    await this.admin.put(name, settings, caller.name);
+    return this.show(name);
+  }
+
+  @Delete(':name')
+  @Operation('Delete a queue; its dead letters stay', removedSchema)
+  async delete(
+    @Param('name') name: string,
+    @ValidQuery(forceSchema) { force }: Force,
+    @Who() caller: Caller,
+  ): Promise<Removed> {
+    return {
+      removed: await this.removal.delete(await this.catalogue.require(name), force, caller.name),
+    };
+  }
+
+  @Post(':name/purge')
+  @Operation('Destroy the messages of a queue', removedSchema)
+  async purge(
+    @Param('name') name: string,
+    @ValidQuery(forceSchema) query: Force,
+    @ValidBody(forceSchema) body: Force,
+    @Who() caller: Caller,
+  ): Promise<Removed> {
+    return {
+      removed: await this.removal.purge(
+        await this.catalogue.require(name),
+        query.force || body.force,
+        caller.name,
+      ),
+    };
+  }
+
+  /** It takes hold here at once, and on other instances within a second. */
+  @Post(':name/pause')
+  @Operation('Stop delivering, on every instance', pauseStateSchema)
+  pause(@Param('name') name: string, @Who() caller: Caller): Promise<PauseState> {
+    return this.setPaused(name, true, caller);
+  }
+
+  @Post(':name/resume')
+  @Operation('Deliver again', pauseStateSchema)
+  resume(@Param('name') name: string, @Who() caller: Caller): Promise<PauseState> {
+    return this.setPaused(name, false, caller);
+  }
+
+  @Get(':name/stats')
+  @Allow('viewer')
+  @Operation('Read what is in a queue now, and what has passed through it', statsSchema)
+  async stats(
+    @Param('name') name: string,
+    @ValidQuery(statsQuerySchema) { range }: StatsQuery,
+  ): Promise<Stats> {
+    const plan = await this.catalogue.require(name);
+    await this.tallies.save();
+    const [{ ready, retrying, unacked, locked, delayed }, series] = await Promise.all([
+      this.depths.ofOne(plan),
+      readSeries(this.database, name, range),
+    ]);
+    // A FIFO target's messages in hand are among the locked ones, on all instances.
+    const inFlight = locked === null ? null : locked + (plan.settings.fifo ? 0 : unacked);
+    return {
+      inQueue: ready === null ? null : ready + (retrying ?? 0),
+      inFlight,
+      delayed,
+      ...series,
+    };
+  }
+
+  private async setPaused(name: string, paused: boolean, caller: Caller): Promise<PauseState> {
+    await this.catalogue.require(name);
+    await this.catalogue.records.setPaused(name, paused, caller.name);
+    return { name, paused };
+  }
+}
+
+function viewOf({ name, madeIn, target, settings, retry }: QueuePlan, depths: QueueDepths): Queue {
+  const { ttl = null, deadLetterQueue = null } = settings;
+  return {
+    name,
+    madeIn,
+    target: target?.kind ?? null,
+    ...settings,
+    ttl,
+    deadLetterQueue,
+    retry: target ? retry : null,
+    ...depths,
+  };
+}

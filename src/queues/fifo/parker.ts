@@ -1,0 +1,65 @@
+import { hash } from 'node:crypto';
+import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
+import { Injectable, UseInterceptors } from '@nestjs/common';
+import { Catalogue } from '../../catalogue/catalogue';
+import { PARK_HANDLER } from '../../catalogue/queue-plan';
+import { allOrHold, type Batch, type Outcome } from '../../delivery/batch';
+import type { Delivery } from '../../delivery/delivery';
+import { RetryInterceptor } from '../../delivery/nest/retry.interceptor';
+import { toPlannedQueues } from '../../delivery/nest/subscription';
+import { Keyring } from '../../message/content/keyring';
+import { setDeadline } from '../../message/expiry';
+import { GroupActivity } from '../../parked/activity';
+import { appendToGroups, lockGroups } from '../../parked/groups';
+import { addWithPriority } from '../../parked/priorities';
+import { Database } from '../../platform/database/database';
+import { countSent, Tallies } from '../../platform/stats/tallies';
+
+/** The one active consumer of a FIFO queue. It moves messages into their groups, in order. */
+@Injectable()
+export class Parker {
+  constructor(
+    private readonly database: Database,
+    private readonly catalogue: Catalogue,
+    private readonly activity: GroupActivity,
+    private readonly tallies: Tallies,
+    private readonly keyring: Keyring,
+  ) {}
+
+  @RabbitSubscribe(toPlannedQueues(PARK_HANDLER))
+  @UseInterceptors(RetryInterceptor)
+  park({ queue, messages, abandoned }: Batch, deliveries: Delivery[]): Promise<Outcome[]> {
+    return allOrHold(messages, async () => {
+      const plan = await this.catalogue.require(queue);
+      const exits = this.catalogue.exitsOf(plan);
+      const incoming = deliveries.map(({ message, wasRedelivered }) => {
+        setDeadline(message, plan.settings);
+        const stored = exits.protect(message);
+        return {
+          message: stored,
+          wasRedelivered,
+          digests: this.digestsOf(message.body, stored.body),
+        };
+      });
+      const withPriority = messages.filter(({ isNew, properties }) => isNew && properties.priority);
+      const repeats = await this.database.transaction(async (sql) => {
+        await lockGroups(sql, queue);
+        // Another instance may be the active one by now, and have parked these and more.
+        abandoned.throwIfAborted();
+        await addWithPriority(sql, queue, withPriority.length);
+        return appendToGroups(sql, queue, incoming);
+      });
+
+      const tally = this.tallies.of(queue);
+      tally.repeats += repeats;
+      for (const { isNew, body } of messages) if (isNew) countSent(tally, body);
+      this.activity.announce(queue);
+    });
+  }
+
+  /** A body is sealed differently each time, and a plain hash of a secret one could be guessed. */
+  private digestsOf(delivered: Buffer, stored: Buffer): Buffer[] {
+    const plain = hash('sha256', delivered, 'buffer');
+    return stored === delivered ? [plain] : [...this.keyring.digests(delivered), plain];
+  }
+}

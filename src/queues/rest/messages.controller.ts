@@ -1,0 +1,130 @@
+import type { ServerResponse } from 'node:http';
+import {
+  ConflictException,
+  HttpException,
+  HttpStatus,
+  Param,
+  Post,
+  Res,
+  type OnModuleDestroy,
+} from '@nestjs/common';
+import { Catalogue } from '../../catalogue/catalogue';
+import type { QueuePlan } from '../../catalogue/queue-plan';
+import { Sender } from '../../catalogue/sender';
+import { Allow, GuardedController } from '../../platform/access/access.guard';
+import { Operation } from '../../platform/http/describe';
+import { ValidBody } from '../../platform/http/input';
+import {
+  ackRequestSchema,
+  extendRequestSchema,
+  nackRequestSchema,
+  receiveRequestSchema,
+  receiveResultSchema,
+  sendRequestSchema,
+  sendResultSchema,
+  settledSchema,
+  type AckRequest,
+  type ExtendRequest,
+  type NackRequest,
+  type ReceiveRequest,
+  type ReceiveResult,
+  type SendRequest,
+  type SendResult,
+  type Settled,
+} from '../api';
+import { Locks } from './locks';
+import { Receiver } from './receiver';
+import { sendRequested } from './send-request';
+import { rereadHeaderNumbers } from './sent-headers';
+
+/** Each takes a channel, and a connection has 2,047. */
+const MAX_RECEIVERS = 1000;
+
+@GuardedController('api/queues/:name')
+@Allow('client')
+export class MessagesController implements OnModuleDestroy {
+  private readonly receivers = new Set<AbortController>();
+
+  constructor(
+    private readonly catalogue: Catalogue,
+    private readonly sender: Sender,
+    private readonly receiver: Receiver,
+    private readonly locks: Locks,
+  ) {}
+
+  /** Long polls would keep the listener from closing. */
+  onModuleDestroy(): void {
+    for (const receiver of this.receivers) receiver.abort();
+  }
+
+  @Post('messages')
+  @Operation('Send messages. Success means that all are durably stored', sendResultSchema)
+  async send(
+    @Param('name') name: string,
+    @ValidBody(sendRequestSchema, rereadHeaderNumbers) request: SendRequest,
+  ): Promise<SendResult> {
+    return sendRequested(this.sender, [await this.catalogue.require(name)], request);
+  }
+
+  @Post('receive')
+  @Operation('Receive messages, each under a lock', receiveResultSchema)
+  async receive(
+    @Param('name') name: string,
+    @ValidBody(receiveRequestSchema) request: ReceiveRequest,
+    @Res({ passthrough: true }) reply: ServerResponse & { raw?: ServerResponse },
+  ): Promise<ReceiveResult> {
+    const queue = await this.readable(name);
+    if (this.receivers.size >= MAX_RECEIVERS) {
+      throw new HttpException(
+        `This instance is at its limit of ${MAX_RECEIVERS} waiting receivers`,
+        HttpStatus.TOO_MANY_REQUESTS,
+      );
+    }
+    // A caller that has hung up must not be given a message, and so cost it a delivery.
+    const caller = new AbortController();
+    const hangUp = (): void => caller.abort();
+    const response = (reply.raw ?? reply).once('close', hangUp);
+    this.receivers.add(caller);
+    try {
+      return { messages: await this.receiver.receive(queue, request, caller.signal) };
+    } finally {
+      response.off('close', hangUp);
+      this.receivers.delete(caller);
+    }
+  }
+
+  @Post('ack')
+  @Operation('Finish with messages. 409 lists any `stale` locks', settledSchema)
+  async ack(
+    @Param('name') name: string,
+    @ValidBody(ackRequestSchema) { locks }: AckRequest,
+  ): Promise<Settled> {
+    return this.locks.ack(await this.readable(name), locks);
+  }
+
+  @Post('nack')
+  @Operation('Give messages back, to be delivered again', settledSchema)
+  async nack(
+    @Param('name') name: string,
+    @ValidBody(nackRequestSchema) { locks, delay }: NackRequest,
+  ): Promise<Settled> {
+    return this.locks.nack(await this.readable(name), locks, delay);
+  }
+
+  @Post('extend')
+  @Operation('Keep messages for longer', settledSchema)
+  async extend(
+    @Param('name') name: string,
+    @ValidBody(extendRequestSchema) { locks, ackTimeout }: ExtendRequest,
+  ): Promise<Settled> {
+    const queue = await this.readable(name);
+    return this.locks.extend(queue, locks, ackTimeout ?? queue.settings.ackTimeout);
+  }
+
+  private async readable(name: string): Promise<QueuePlan> {
+    const queue = await this.catalogue.require(name);
+    if (queue.target)
+      throw new ConflictException(`"${name}" delivers to a target, so it cannot be received from`);
+    return queue;
+  }
+}

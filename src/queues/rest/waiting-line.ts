@@ -1,0 +1,41 @@
+import { Injectable } from '@nestjs/common';
+import { GroupActivity } from '../../parked/activity';
+import { untilAborted } from '../../platform/concurrency/time';
+
+/**
+ * The long polls on FIFO queues. Only the first in a queue's line looks for messages, and the next
+ * takes over when it leaves, so a thousand idle polls cost PostgreSQL no more than one.
+ */
+@Injectable()
+export class WaitingLine {
+  /** For each queue, resolves when all who are in line have left. */
+  private readonly allLeft = new Map<string, Promise<unknown>>();
+
+  constructor(private readonly activity: GroupActivity) {}
+
+  /** Looks at once, and then in its turn, until it finds something or `over` fires. */
+  async wait<Item>(queue: string, look: () => Promise<Item[]>, over: AbortSignal): Promise<Item[]> {
+    const leaving = new AbortController();
+    try {
+      let change = this.activity.next(queue, leaving.signal);
+      let found = await look();
+      if (found.length > 0) return found;
+
+      const left = untilAborted(over, leaving.signal);
+      const turn = this.allLeft.get(queue);
+      this.allLeft.set(
+        queue,
+        left.then(() => turn),
+      );
+      while (found.length === 0) {
+        await Promise.race([left, Promise.all([turn, change])]);
+        if (over.aborted) break;
+        change = this.activity.next(queue, leaving.signal);
+        found = await look();
+      }
+      return found;
+    } finally {
+      leaving.abort();
+    }
+  }
+}

@@ -1,0 +1,33 @@
+import { Injectable } from '@nestjs/common';
+import { Catalogue } from '../../catalogue/catalogue';
+import { MINUTE } from '../../common/duration';
+import { Chore } from '../../platform/database/chore';
+import { Database } from '../../platform/database/database';
+
+/** Warns of parked messages whose queue has left the config file. They are kept, and nothing moves them. */
+@Injectable()
+export class StrayWatch extends Chore {
+  constructor(
+    database: Database,
+    private readonly catalogue: Catalogue,
+  ) {
+    super('Messages wait in PostgreSQL for a queue that is not configured', MINUTE, database);
+  }
+
+  protected async step(): Promise<boolean> {
+    // Hops from name to name in the index, and so reads one entry for each queue.
+    const rows = await this.database.query<{ queue: string }>(
+      `WITH RECURSIVE names AS (
+         SELECT min(queue) AS queue FROM dlc.parked
+         UNION ALL
+         SELECT (SELECT min(queue) FROM dlc.parked WHERE queue > names.queue) FROM names WHERE queue IS NOT NULL
+       )
+       SELECT queue FROM names WHERE queue IS NOT NULL
+       EXCEPT SELECT name FROM dlc.queues WHERE settings IS NOT NULL ORDER BY 1`,
+    );
+    const strays = rows.map(({ queue }) => queue).filter((queue) => !this.catalogue.get(queue));
+    if (strays.length > 0)
+      throw new Error(`${strays.join(', ')}. List it again, and drain or purge it first`);
+    return false;
+  }
+}

@@ -1,0 +1,181 @@
+import { Injectable, type BeforeApplicationShutdown } from '@nestjs/common';
+import { Catalogue } from '../../catalogue/catalogue';
+import type { QueuePlan } from '../../catalogue/queue-plan';
+import { SECOND } from '../../common/duration';
+import { DeadLettering } from '../../delivery/dead-lettering';
+import { afterAttempt } from '../../message/attempts';
+import { deadLetterActionOf } from '../../message/dead-letter';
+import { EXPIRED, isExpired } from '../../message/expiry';
+import type { Message } from '../../message/message';
+import { GroupActivity } from '../../parked/activity';
+import { lockGroups } from '../../parked/groups';
+import { MAX_BYTES_TAKEN } from '../../parked/rows';
+import { returnParked } from '../../parked/settle';
+import { findWork, takeForReview } from '../../parked/sweep';
+import { ByteBudget } from '../../platform/concurrency/byte-budget';
+import { atMost } from '../../platform/concurrency/time';
+import { Settings } from '../../platform/config/settings';
+import { Chore } from '../../platform/database/chore';
+import { Database } from '../../platform/database/database';
+import { Tallies } from '../../platform/stats/tallies';
+import { LARGEST_BATCH, Mover, type MoverParts } from './mover';
+
+const INTERVAL = SECOND / 5;
+/** No lease can be renewed while PostgreSQL is out. Afterwards, their holders get this long. */
+const GRACE_AFTER_OUTAGE = 3 * SECOND;
+const NACK_WAIT = 2 * SECOND;
+
+type Review = 'unlocked' | 'expired' | 'abandoned';
+
+/**
+ * Acts on parked messages when their time comes: a delay ends, a lock runs out, a deadline passes.
+ * It first commits what becomes of each. Those that must leave the table then go through a `Mover`.
+ */
+@Injectable()
+export class Sweeper extends Chore implements BeforeApplicationShutdown {
+  private readonly movers = new Map<string, Mover>();
+  private readonly stopped = new AbortController();
+  private readonly parts: MoverParts;
+  private takesOverAt = Infinity;
+  private lastMoves: Promise<void> | undefined;
+
+  constructor(
+    database: Database,
+    private readonly catalogue: Catalogue,
+    private readonly activity: GroupActivity,
+    private readonly deadLettering: DeadLettering,
+    private readonly tallies: Tallies,
+    private readonly settings: Settings,
+  ) {
+    super('Moving parked messages on', INTERVAL, database);
+    this.parts = {
+      database,
+      budget: new ByteBudget(2 * MAX_BYTES_TAKEN),
+      locks: new Set(),
+      stopping: this.stopped.signal,
+      send: (queue, message) => this.send(queue, message),
+      onMoved: (queue) => {
+        activity.announce(queue);
+        this.wake();
+      },
+    };
+  }
+
+  /** Brings back what a receiver has just nacked, without waiting for the next round. */
+  async bringBack(queue: QueuePlan, count: number): Promise<void> {
+    await this.review(queue, 'unlocked');
+    if (queue.settings.fifo) this.wake();
+    else await atMost(NACK_WAIT, this.moverOf(queue, 'due').move(count));
+  }
+
+  override async onModuleDestroy(): Promise<void> {
+    this.stopped.abort();
+    const moves = Promise.all([...this.movers.values()].map((mover) => mover.idle()));
+    this.lastMoves = atMost(this.settings.config.shutdownTimeout, moves);
+    await super.onModuleDestroy();
+  }
+
+  /** Confirms are awaited while the consumers stop, and before the connections close. */
+  async beforeApplicationShutdown(): Promise<void> {
+    await this.lastMoves;
+  }
+
+  protected async step(): Promise<number> {
+    const names = this.catalogue.queues.map(({ name }) => name);
+    const askedAt = performance.now();
+    const found = await findWork(this.database, names, INTERVAL).catch((error: unknown) => {
+      this.takesOverAt = Infinity;
+      throw error;
+    });
+    const now = performance.now();
+    if (this.takesOverAt === Infinity || now - askedAt > GRACE_AFTER_OUTAGE)
+      this.takesOverAt = now + GRACE_AFTER_OUTAGE;
+
+    const needed = new Set<Mover>();
+    let rest = INTERVAL;
+    for (const { queue: name, work, wait } of found) {
+      const queue = this.catalogue.get(name);
+      if (!queue || (work === 'due' && takesDueItself(queue))) continue;
+      if (work === 'abandoned' && now < this.takesOverAt) continue;
+      if (work === 'due' || work === 'dead') {
+        const mover = this.moverOf(queue, work);
+        needed.add(mover);
+        if (wait <= 0 && !mover.isBusy) void mover.move();
+      } else if (wait <= 0 && (await this.review(queue, work)) > 0) rest = 0;
+      if (wait > 0) rest = Math.min(rest, wait);
+    }
+    for (const [key, mover] of this.movers) {
+      if (needed.has(mover) || mover.isBusy) continue;
+      mover.retire();
+      this.movers.delete(key);
+    }
+    return Math.max(rest, 5);
+  }
+
+  private moverOf(queue: QueuePlan, work: 'due' | 'dead'): Mover {
+    const key = `${work} ${queue.name}`;
+    const mover = this.movers.get(key) ?? new Mover(queue, work, this.parts);
+    mover.queue = queue;
+    this.movers.set(key, mover);
+    return mover;
+  }
+
+  /** Makes each of these rows waiting or dead. Returns how many there were. */
+  private async review(queue: QueuePlan, why: Review): Promise<number> {
+    const count = await this.database.transaction(async (sql) => {
+      if (queue.settings.fifo) await lockGroups(sql, queue.name);
+      const rows = await takeForReview(sql, queue.name, why, LARGEST_BATCH);
+      const returns = rows
+        .filter(({ lock }) => lock === null || !this.parts.locks.has(lock))
+        .map(({ id, lock, message }) => ({
+          id,
+          lock: null,
+          message: this.nextFormOf(queue, message, why, lock !== null),
+          wait: 0,
+        }));
+      await returnParked(sql, queue.name, returns);
+      return returns.length;
+    });
+    this.activity.announce(queue.name);
+    return count;
+  }
+
+  private nextFormOf(queue: QueuePlan, message: Message, why: Review, hasLock: boolean): Message {
+    if (why === 'abandoned') return message;
+    let next = message;
+    // A target's lease that ran out says nothing about the message.
+    if (why === 'unlocked' && !queue.target) {
+      const isLast = message.journey.attempts.length + 1 >= queue.settings.maxDeliveries;
+      const error = hasLock ? 'Its receiver did not ack it in time' : 'Its receiver nacked it';
+      next = afterAttempt(message, { error }, isLast ? 'exhausted' : undefined);
+      this.tallies.of(queue.name)[isLast ? 'gaveUp' : 'retried']++;
+      if (isLast) return next;
+    }
+    return why === 'expired' || isExpired(next)
+      ? afterAttempt(next, { error: EXPIRED }, 'expired')
+      : next;
+  }
+
+  private async send(queue: QueuePlan, message: Message): Promise<'gone' | 'blocking'> {
+    const exits = this.catalogue.exitsOf(queue);
+    const { verdict } = message.journey;
+    if (!verdict) {
+      await exits.toOwnQueue(message);
+      return 'gone';
+    }
+    // One that is moved or dropped leaves no dead letter that its group could wait for.
+    const { settings } = queue;
+    const blocks =
+      settings.fifo &&
+      settings.onDeadLetter === 'wait' &&
+      deadLetterActionOf(message, verdict.reason, settings) === 'dead-letter';
+    if (blocks) verdict.isAwaited = true;
+    await this.deadLettering.send(exits, message);
+    return blocks ? 'blocking' : 'gone';
+  }
+}
+
+/** A standard queue's target takes its retries and delayed messages straight from the table. */
+function takesDueItself({ target, settings }: QueuePlan): boolean {
+  return target !== undefined && !settings.fifo;
+}

@@ -1,0 +1,61 @@
+import { Module, type DynamicModule } from '@nestjs/common';
+import { APP_FILTER, NestFactory } from '@nestjs/core';
+import type { MicroserviceOptions } from '@nestjs/microservices';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import { TerminusModule } from '@nestjs/terminus';
+import type { QueueDefaults } from '../catalogue/queue-plan';
+import { HealthController } from '../monitoring/health.controller';
+import { MetricsController } from '../monitoring/metrics.controller';
+import { Callers } from '../platform/access/callers';
+import type { Config } from '../platform/config/schema';
+import type { Settings } from '../platform/config/settings';
+import { ProblemFilter } from '../platform/http/problem';
+import { createHttpAdapter } from '../platform/http/server';
+import { SALES_EVENTS, SALES_REQUESTS } from '../sales/sales-queues';
+import { SalesRpcServer } from '../sales/sales-rpc.server';
+import { SALES_TABLES, SalesModule } from '../sales/sales.module';
+import { ChannelModule } from './channel.module';
+import { ConsoleController } from './console.controller';
+import { OpenApiController } from './openapi.controller';
+
+@Module({})
+export class AppModule {
+  static register(settings: Settings): DynamicModule {
+    const { sales } = settings.config;
+    return {
+      module: AppModule,
+      imports: [
+        ChannelModule.register(settings, { api: true, tables: sales ? SALES_TABLES : undefined }),
+        // Outages are logged where they are met, once, and not on every probe.
+        TerminusModule.forRoot({ logger: false }),
+        ...(sales ? [SalesModule] : []),
+      ],
+      controllers: [HealthController, MetricsController, OpenApiController, ConsoleController],
+      providers: [{ provide: APP_FILTER, useClass: ProblemFilter }],
+    };
+  }
+}
+
+/** The queues that have a handler in this service. */
+export function builtInQueues({ sales }: Config): QueueDefaults[] {
+  return sales ? [SALES_EVENTS, SALES_REQUESTS] : [];
+}
+
+/** The service, ready to listen. */
+export async function createApp(settings: Settings): Promise<NestFastifyApplication> {
+  const callers = new Callers(settings);
+  const app = await NestFactory.create<NestFastifyApplication>(
+    AppModule.register(settings),
+    createHttpAdapter((request) => callers.identify(request)),
+    {
+      bodyParser: false,
+      abortOnError: false,
+    },
+  );
+  app.get(OpenApiController).app = app;
+  if (settings.config.sales) {
+    app.connectMicroservice<MicroserviceOptions>({ strategy: app.get(SalesRpcServer) });
+    await app.startAllMicroservices();
+  }
+  return app;
+}

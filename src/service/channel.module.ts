@@ -1,0 +1,84 @@
+import { Module, type DynamicModule } from '@nestjs/common';
+import { CausesController } from '../dead-letters/browse/causes.controller';
+import { DeadLettersController } from '../dead-letters/browse/dead-letters.controller';
+import { Collector } from '../dead-letters/collect/collector';
+import { DeadLettersModule } from '../dead-letters/dead-letters.module';
+import { JobsController } from '../dead-letters/jobs/jobs.controller';
+import { JobsModule } from '../dead-letters/jobs/jobs.module';
+import { ResolvedReplays } from '../dead-letters/replay/resolved-replays';
+import { DeadLetterKeeper } from '../delivery/dead-lettering';
+import { DeliveryModule } from '../delivery/delivery.module';
+import { ReplayOutcomes } from '../delivery/replay-outcomes';
+import { Keyring } from '../message/content/keyring';
+import { MonitoringModule } from '../monitoring/monitoring.module';
+import { AuditController } from '../platform/audit/audit.controller';
+import { Broker } from '../platform/broker/broker';
+import { Settings } from '../platform/config/settings';
+import { NO_TABLES, type Tables } from '../platform/database/data-source';
+import { Database } from '../platform/database/database';
+import { ExchangesController } from '../queues/admin/exchanges.controller';
+import { QueuesController } from '../queues/admin/queues.controller';
+import { WaitingController } from '../queues/admin/waiting.controller';
+import { InfoController } from '../queues/info.controller';
+import { QueuesModule } from '../queues/queues.module';
+import { MessagesController } from '../queues/rest/messages.controller';
+import { CrashWatch } from '../targets/handler/crash-watch';
+import { TargetsModule } from '../targets/targets.module';
+
+const API = [
+  DeadLettersController,
+  CausesController,
+  JobsController,
+  QueuesController,
+  MessagesController,
+  WaitingController,
+  ExchangesController,
+  InfoController,
+  AuditController,
+];
+
+/** Everything but sales: the servers, the delivery path, dead letters and their API. */
+@Module({})
+export class ChannelModule {
+  static register(
+    settings: Settings,
+    { api, tables = NO_TABLES }: { api: boolean; tables?: Tables },
+  ): DynamicModule {
+    return {
+      module: ChannelModule,
+      global: true,
+      imports: [
+        DeliveryModule,
+        TargetsModule,
+        DeadLettersModule,
+        JobsModule,
+        QueuesModule,
+        MonitoringModule,
+      ],
+      controllers: api ? API : [],
+      providers: [
+        { provide: Settings, useValue: settings },
+        {
+          provide: Broker,
+          useFactory: () => new Broker(settings.amqpUrls, settings.managementUrl),
+        },
+        { provide: Database, useFactory: () => new Database(settings, tables) },
+        { provide: Keyring, useValue: new Keyring(settings.encryptionKeys) },
+        { provide: ReplayOutcomes, useClass: ResolvedReplays },
+        { provide: DeadLetterKeeper, useExisting: Collector },
+        CrashWatch,
+      ],
+      exports: [
+        Settings,
+        Broker,
+        Database,
+        Keyring,
+        ReplayOutcomes,
+        DeadLetterKeeper,
+        CrashWatch,
+        DeliveryModule,
+        MonitoringModule,
+      ],
+    };
+  }
+}

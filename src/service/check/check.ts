@@ -1,0 +1,44 @@
+import 'reflect-metadata';
+import { Logger } from '@nestjs/common';
+import { usedQueues } from '../../monitoring/risks/used-queues';
+import { vhostOf } from '../../platform/config/server-urls';
+import { readSetup } from '../setup';
+import { checkBroker } from './check-broker';
+import { checkDatabase } from './check-database';
+import { describePlan } from './describe-plan';
+import { Findings } from './findings';
+import { readMadeQueues } from './made-queues';
+
+/** `dlc check`. It declares, migrates and publishes nothing. */
+export async function check(env: NodeJS.ProcessEnv): Promise<{ report: string; ok: boolean }> {
+  Logger.overrideLogger(false);
+  const { environment, config, plans: configured } = readSetup(env);
+  const { AMQP_URL, DATABASE_URL, DLC_MANAGEMENT_URL } = environment;
+  const made = DATABASE_URL ? await readMadeQueues(DATABASE_URL) : [];
+  const plans = [
+    ...configured,
+    ...made.filter(({ name }) => !configured.some((plan) => plan.name === name)),
+  ];
+  const findings = new Findings();
+
+  findings.about('Config').fine('is valid');
+  const broker = findings.about('RabbitMQ');
+  const database = findings.about('PostgreSQL');
+  for (const plan of plans) describePlan(plan, config, findings.about(plan.name));
+
+  for (const { name, settings } of plans) {
+    if (!settings.encrypted || environment.DLC_ENCRYPTION_KEYS.length > 0) continue;
+    findings
+      .about(name)
+      .error('there is no key, so its messages would be held', 'set DLC_ENCRYPTION_KEYS');
+  }
+
+  const queues = usedQueues(plans, config);
+  for (const { name } of queues.filter(({ errors }) => !errors))
+    findings.about(name).fine('its dead letters are collected into PostgreSQL');
+  if (AMQP_URL) await checkBroker(AMQP_URL, DLC_MANAGEMENT_URL, queues, findings);
+  else broker.fine('AMQP_URL is not set, so a private server will be started');
+  if (DATABASE_URL) await checkDatabase(DATABASE_URL, vhostOf(AMQP_URL ?? []), config, findings);
+  else database.fine('DATABASE_URL is not set, so a private server will be started');
+  return { report: findings.toString(), ok: findings.errors === 0 };
+}

@@ -1,0 +1,75 @@
+import { createReadStream } from 'node:fs';
+import {
+  Get,
+  Header,
+  NotFoundException,
+  Param,
+  StreamableFile,
+  type INestApplication,
+} from '@nestjs/common';
+import {
+  ApiExcludeController,
+  DocumentBuilder,
+  SwaggerModule,
+  type OpenAPIObject,
+} from '@nestjs/swagger';
+import { Allow, GuardedController } from '../platform/access/access.guard';
+
+const ASSETS = new Map([
+  ['swagger-ui.css', 'text/css'],
+  ['swagger-ui-bundle.js', 'text/javascript'],
+]);
+
+const PAGE = `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<title>dead-letter-channel API</title>
+<link rel="icon" href="data:,">
+<link rel="stylesheet" href="/api/docs/swagger-ui.css">
+<div id="docs"></div>
+<script src="/api/docs/swagger-ui-bundle.js"></script>
+<script src="/api/docs/start.js"></script>
+</html>`;
+
+const START =
+  "SwaggerUIBundle({ url: location.origin + '/api/docs-json', dom_id: '#docs', validatorUrl: null });";
+const POLICY =
+  "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'";
+
+/** The OpenAPI document and a page to read it on, all from the package. */
+@GuardedController('api')
+@Allow('reader')
+@ApiExcludeController()
+export class OpenApiController {
+  /** Set once the application exists, since the document is read off its routes. */
+  app: INestApplication | undefined;
+  private document: OpenAPIObject | undefined;
+
+  @Get('docs')
+  @Header('Content-Type', 'text/html; charset=utf-8')
+  @Header('Content-Security-Policy', POLICY)
+  page(): string {
+    return PAGE;
+  }
+
+  @Get('docs-json')
+  json(): OpenAPIObject | undefined {
+    const about = new DocumentBuilder()
+      .setTitle('dead-letter-channel')
+      .setVersion('1')
+      .addBearerAuth({ type: 'http', bearerFormat: 'token' })
+      .addSecurityRequirements('bearer');
+    return (this.document ??= this.app && SwaggerModule.createDocument(this.app, about.build()));
+  }
+
+  @Get('docs/:asset')
+  asset(@Param('asset') name: string): StreamableFile {
+    if (name === 'start.js')
+      return new StreamableFile(Buffer.from(START), { type: 'text/javascript' });
+    const type = ASSETS.get(name);
+    if (!type) throw new NotFoundException('There is no such file');
+    return new StreamableFile(createReadStream(require.resolve(`swagger-ui-dist/${name}`)), {
+      type,
+    });
+  }
+}

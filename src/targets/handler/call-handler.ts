@@ -1,0 +1,94 @@
+import { isObservable, lastValueFrom } from 'rxjs';
+import { formatDuration } from '../../common/duration';
+import { MAX_JSON_BYTES, parseJsonWithBigInts } from '../../message/content/json';
+import { textOf } from '../../message/content/text';
+import { contentOfMessage, type Message } from '../../message/message';
+import { describeError } from '../../policy/classify';
+import { BadMessageError, HandlerError, TargetDownError } from '../../policy/errors';
+import type { ChannelSubscribeOptions, MessageContext } from './types';
+
+export type UserHandler = (payload: unknown, context: MessageContext) => unknown;
+
+interface Options extends Pick<ChannelSubscribeOptions, 'deserializer'> {
+  timeout: number;
+}
+
+/** Resolves if the handler has taken the message, and throws if not. */
+export async function callHandler(
+  handler: UserHandler,
+  message: Message,
+  abandoned: AbortSignal,
+  { timeout, deserializer }: Options,
+): Promise<void> {
+  const payload = await payloadOf(message, deserializer);
+  abandoned.throwIfAborted();
+
+  const stopping = new AbortController();
+  const abandon = (): void => stopping.abort(abandoned.reason);
+  abandoned.addEventListener('abort', abandon);
+  let timer: NodeJS.Timeout | undefined;
+  const deadline = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => {
+      const error = new TargetDownError(
+        `The handler did not finish within ${formatDuration(timeout)}`,
+        { mayBeMessage: true },
+      );
+      reject(error);
+      stopping.abort(error);
+    }, timeout);
+  });
+
+  try {
+    await Promise.race([
+      deadline,
+      completionOf(handler(payload, contextOf(message, stopping.signal))),
+    ]);
+  } catch (error) {
+    throw new HandlerError(error);
+  } finally {
+    clearTimeout(timer);
+    abandoned.removeEventListener('abort', abandon);
+  }
+}
+
+async function payloadOf(
+  message: Message,
+  deserializer: Options['deserializer'],
+): Promise<unknown> {
+  if (!deserializer) return parseJsonWithBigInts(textOf(contentOfMessage(message), MAX_JSON_BYTES));
+  try {
+    return await deserializer(Buffer.from(message.body));
+  } catch (error) {
+    throw new BadMessageError(describeError(error));
+  }
+}
+
+/** Copies, so that a handler cannot alter what goes into the dead letter. */
+function contextOf(
+  { id, body, properties, journey }: Message,
+  signal: AbortSignal,
+): MessageContext {
+  const { headers, contentType, correlationId } = properties;
+  return {
+    id,
+    attempt: journey.attempts.length + 1,
+    headers: { ...headers },
+    contentType,
+    correlationId,
+    body: Buffer.from(body),
+    signal,
+  };
+}
+
+/** Two habits from other Nest handlers must not pass for success. */
+async function completionOf(returned: unknown): Promise<void> {
+  const value = await returned;
+  if (isObservable(value)) await lastValueFrom(value, { defaultValue: undefined });
+
+  // By name, since the host may have its own copy of golevelup.
+  const nack = value as { constructor?: { name: string }; requeue?: boolean } | null | undefined;
+  if (nack?.constructor?.name !== 'Nack') return;
+  throw nack.requeue
+    ? new Error('The handler returned Nack(true)')
+    : new BadMessageError('The handler returned Nack');
+}

@@ -1,0 +1,158 @@
+import type { DatabaseError } from 'pg';
+import type { Outcome } from '../../delivery/batch';
+import { columnsOf, unnestForLookup } from '../../platform/database/columns';
+import type { TargetSql } from '../../platform/database/database';
+import { ConflictError, ID_REUSED, TargetDownError } from '../../policy/errors';
+import { Blame } from './blame';
+import { mayBeOneRow } from './diagnosis';
+import {
+  insertAllNew,
+  insertUnseen,
+  isAlteredTable,
+  selectStoredEarlier,
+} from './insert-statements';
+import { filledOf, type Row } from './row';
+import type { TableShape } from './table-shape';
+import { Witnesses } from './witnesses';
+
+interface Repeat {
+  position: number;
+  fingerprint: string;
+}
+
+/** Repeats come in runs, as after a crash. A refused batch costs more than a careful one. */
+const CAREFUL_FOR = 60_000;
+
+/**
+ * Writes rows in batches, each message id once for its queue. A receipt for the id is inserted by
+ * the same statement as the row, so both are committed or neither is.
+ */
+export class OnceWriter {
+  private carefulUntil = 0;
+  private readonly witnesses: Witnesses;
+  private readonly blame: Blame;
+
+  constructor(
+    private readonly sql: TargetSql,
+    private readonly queue: string,
+  ) {
+    this.witnesses = new Witnesses(sql);
+    this.blame = new Blame(sql, this.witnesses);
+  }
+
+  async write(shape: TableShape, rows: Row[]): Promise<Outcome[]> {
+    const failures = new Map<Row, Outcome>();
+
+    // A batch that fails is halved until the bad rows stand alone.
+    const refused: [Row, DatabaseError][] = [];
+    const write = async (batch: Row[]): Promise<void> => {
+      try {
+        for (const row of await this.insert(shape, batch))
+          failures.set(row, new ConflictError(ID_REUSED));
+      } catch (error) {
+        if (!mayBeOneRow(error)) {
+          const failure = forAllRows(error, shape);
+          for (const row of batch) failures.set(row, failure);
+          return;
+        }
+        this.witnesses.noteFailed(batch);
+        if (batch.length === 1) return void refused.push([batch[0] as Row, error]);
+        await write(batch.slice(0, batch.length / 2));
+        await write(batch.slice(batch.length / 2));
+      }
+    };
+
+    for (const batch of byDefaultedColumns(rows)) await write(batch);
+    // Judged last, when it is known whether the table took any of their neighbours.
+    let outage: Error | undefined;
+    for (const [row, error] of refused) {
+      const writeAgain = async (): Promise<Outcome> =>
+        (await this.insert(shape, [row])).length > 0 ? new ConflictError(ID_REUSED) : undefined;
+      try {
+        failures.set(row, outage ?? (await this.blame.outcomeOf(error, row, shape, writeAgain)));
+      } catch (failure) {
+        outage = forAllRows(failure, shape);
+        failures.set(row, outage);
+      }
+    }
+    return rows.map((row) => (failures.size > 0 ? failures.get(row) : undefined));
+  }
+
+  /** The indexes of the rows that version 0.1.0 has a receipt for, with the same cells. */
+  async storedEarlier(rows: Row[]): Promise<Set<number>> {
+    const found = await this.sql.query<Pick<Repeat, 'position'>>(
+      selectStoredEarlier(rows[0]?.cells.length ?? 0),
+      this.parametersOf(rows),
+    );
+    return new Set(found.map(({ position }) => position - 1));
+  }
+
+  private parametersOf(rows: Row[]): unknown[] {
+    const cells = rows[0]?.cells.map((_, index) => (row: Row) => row.cells[index]) ?? [];
+    return [this.queue, ...columnsOf(rows, ({ key }) => key, ...cells)];
+  }
+
+  /** Returns the rows whose id was used before, for other values. */
+  private async insert(shape: TableShape, rows: Row[]): Promise<Row[]> {
+    const last = rows.at(-1) as Row;
+    const parameters = this.parametersOf(rows);
+    const isGiven = filledOf(last);
+
+    if (Date.now() > this.carefulUntil) {
+      try {
+        await this.sql.query(insertAllNew(shape, isGiven), parameters);
+        this.witnesses.noteWritten(last);
+        return [];
+      } catch (error) {
+        // The table's own unique key can refuse a repeat before the receipts do.
+        if (!mayBeOneRow(error)) throw error;
+        this.carefulUntil = Date.now() + CAREFUL_FOR;
+      }
+    }
+    const repeats = await this.sql.query<Repeat>(insertUnseen(shape, isGiven), parameters);
+    const repeated = new Set(repeats.map(({ position }) => position - 1));
+    const written = rows.findLast((_, index) => !repeated.has(index));
+    if (written) this.witnesses.noteWritten(written);
+    return this.conflictsAmong(repeats, rows);
+  }
+
+  /** A statement of its own, as the insert cannot see a receipt that it had to wait for. */
+  private async conflictsAmong(repeats: Repeat[], rows: Row[]): Promise<Row[]> {
+    if (repeats.length === 0) return [];
+    const conflicts = await this.sql.query<Pick<Repeat, 'position'>>(
+      `SELECT position
+       FROM ${unnestForLookup(2, 'int', 'text', 'bigint')} AS repeat(position, key, fingerprint)
+       JOIN dlc.receipts ON receipts.queue = $1 AND receipts.message_id = repeat.key
+       WHERE receipts.fingerprint <> repeat.fingerprint`,
+      [
+        this.queue,
+        ...columnsOf(
+          repeats,
+          ({ position }) => position,
+          ({ position }) => rows[position - 1]?.key,
+          ({ fingerprint }) => fingerprint,
+        ),
+      ],
+    );
+    return conflicts.flatMap(({ position }) => rows[position - 1] ?? []);
+  }
+}
+
+function forAllRows(error: unknown, { table }: TableShape): Error {
+  return isAlteredTable(error)
+    ? new TargetDownError(`The table ${table} is being altered`)
+    : (error as Error);
+}
+
+/** One statement names one set of columns. */
+function byDefaultedColumns(rows: Row[]): Iterable<Row[]> {
+  if (!rows.some(({ cells }) => cells.includes(undefined))) return [rows];
+  const groups = new Map<string, Row[]>();
+  for (const row of rows) {
+    const pattern = filledOf(row).join();
+    const group = groups.get(pattern);
+    if (group) group.push(row);
+    else groups.set(pattern, [row]);
+  }
+  return groups.values();
+}
