@@ -1,5 +1,5 @@
 # The default token and passwords are public. Set your own before you publish a port beyond
-# loopback: see docs/docker.md.
+# loopback: see docs/getting-started/docker.md.
 name: dead-letter-channel
 
 services:

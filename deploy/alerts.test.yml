@@ -17,7 +17,7 @@ tests:
           - exp_labels: { severity: warning, job: dead-letter-channel, instance: a }
             exp_annotations:
               summary: a does not answer, and the others carry on
-              runbook: docs/runbook.md#dlcinstancedown
+              runbook: docs/guides/runbook.md#dlcinstancedown
       - { eval_time: 6m, alertname: DlcServiceDown, exp_alerts: [] }
       - { eval_time: 15m, alertname: DlcInstanceDown, exp_alerts: [] }
       - eval_time: 15m
@@ -26,7 +26,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: No instance of dead-letter-channel answers
-              runbook: docs/runbook.md#dlcservicedown
+              runbook: docs/guides/runbook.md#dlcservicedown
 
   - name: the broker is out, and then one consumer stays away
     interval: 1m
@@ -47,7 +47,7 @@ tests:
           - exp_labels: { severity: critical, job: dead-letter-channel, server: broker }
             exp_annotations:
               summary: 2 instance(s) cannot use the broker
-              runbook: docs/runbook.md#dlcserverdown
+              runbook: docs/guides/runbook.md#dlcserverdown
       - { eval_time: 5m, alertname: DlcConsumerMissing, exp_alerts: [] }
       - { eval_time: 15m, alertname: DlcServerDown, exp_alerts: [] }
       - eval_time: 15m
@@ -56,7 +56,7 @@ tests:
           - exp_labels: { severity: critical, job: dead-letter-channel, queue: sales }
             exp_annotations:
               summary: 1 instance(s) cannot consume sales
-              runbook: docs/runbook.md#dlcconsumermissing
+              runbook: docs/guides/runbook.md#dlcconsumermissing
 
   - name: a hold passes from one instance to another
     interval: 1m
@@ -73,7 +73,7 @@ tests:
           - exp_labels: { severity: critical, job: dead-letter-channel, queue: sales }
             exp_annotations:
               summary: sales has been holding for 10 minutes
-              runbook: docs/runbook.md#dlclonghold
+              runbook: docs/guides/runbook.md#dlclonghold
       - { eval_time: 20m, alertname: DlcLongHold, exp_alerts: [] }
 
   - name: a pause is forgotten
@@ -91,7 +91,7 @@ tests:
           - exp_labels: { severity: warning, job: dead-letter-channel, queue: sales }
             exp_annotations:
               summary: sales has been paused for an hour
-              runbook: docs/runbook.md#dlcpausedlong
+              runbook: docs/guides/runbook.md#dlcpausedlong
 
   - name: dead letters arrive while a replay shrinks the heap
     interval: 1m
@@ -112,7 +112,7 @@ tests:
           - exp_labels: { severity: warning, job: dead-letter-channel, queue: sales }
             exp_annotations:
               summary: sales has new dead letters
-              runbook: docs/runbook.md#dlcnewdeadletters
+              runbook: docs/guides/runbook.md#dlcnewdeadletters
       - { eval_time: 30m, alertname: DlcNewDeadLetters, exp_alerts: [] }
 
   - name: dead letters of unknown origin are collected
@@ -129,7 +129,7 @@ tests:
           - exp_labels: { severity: warning, job: dead-letter-channel }
             exp_annotations:
               summary: An unknown queue has new dead letters
-              runbook: docs/runbook.md#dlcnewdeadletters
+              runbook: docs/guides/runbook.md#dlcnewdeadletters
       - { eval_time: 15m, alertname: DlcNewDeadLetters, exp_alerts: [] }
       - eval_time: 21m
         alertname: DlcNewDeadLetters
@@ -137,7 +137,7 @@ tests:
           - exp_labels: { severity: warning, job: dead-letter-channel }
             exp_annotations:
               summary: An unknown queue has new dead letters
-              runbook: docs/runbook.md#dlcnewdeadletters
+              runbook: docs/guides/runbook.md#dlcnewdeadletters
 
   - name: a dead letter is left for a day
     interval: 1m
@@ -154,7 +154,7 @@ tests:
           - exp_labels: { severity: warning, job: dead-letter-channel, queue: sales }
             exp_annotations:
               summary: sales has a dead letter that is over a day old
-              runbook: docs/runbook.md#dlcolddeadletter
+              runbook: docs/guides/runbook.md#dlcolddeadletter
 
   - name: two FIFO groups wait until their dead letters are replayed
     interval: 1m
@@ -171,7 +171,7 @@ tests:
           - exp_labels: { severity: critical, job: dead-letter-channel, queue: ledger }
             exp_annotations:
               summary: 2 FIFO group(s) of ledger wait behind a dead letter
-              runbook: docs/runbook.md#dlcgroupswaiting
+              runbook: docs/guides/runbook.md#dlcgroupswaiting
       - { eval_time: 12m, alertname: DlcGroupsWaiting, exp_alerts: [] }
 
   - name: one backlog grows, one drains and one is small
@@ -197,7 +197,7 @@ tests:
           - exp_labels: { severity: warning, job: dead-letter-channel, queue: sales }
             exp_annotations:
               summary: sales has a growing backlog
-              runbook: docs/runbook.md#dlcbackloggrowing
+              runbook: docs/guides/runbook.md#dlcbackloggrowing
 
   - name: a target slows down, after few slow calls on one instance
     interval: 1m
@@ -222,4 +222,4 @@ tests:
           - exp_labels: { severity: warning, job: dead-letter-channel, queue: sales }
             exp_annotations:
               summary: Over 5% of the calls to the target of sales take more than 2.5 s
-              runbook: docs/runbook.md#dlcslowdelivery
+              runbook: docs/guides/runbook.md#dlcslowdelivery

@@ -1,4 +1,4 @@
-# Prometheus alert rules; docs/monitoring.md explains them. The first two expect the scrape job to
+# Prometheus alert rules; docs/guides/monitoring.md explains them. The first two expect the scrape job to
 # be named dead-letter-channel.
 #
 # Every instance reports the same dead letters and ready messages, so those take the max. Each
@@ -12,7 +12,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: No instance of dead-letter-channel answers
-          runbook: docs/runbook.md#dlcservicedown
+          runbook: docs/guides/runbook.md#dlcservicedown
 
       - alert: DlcInstanceDown
         expr: up{job="dead-letter-channel"} == 0 and on (job) up == 1
@@ -20,7 +20,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: '{{ $labels.instance }} does not answer, and the others carry on'
-          runbook: docs/runbook.md#dlcinstancedown
+          runbook: docs/guides/runbook.md#dlcinstancedown
 
       - alert: DlcServerDown
         expr: count by (job, server) (dlc_up == 0)
@@ -28,7 +28,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: '{{ $value }} instance(s) cannot use the {{ $labels.server }}'
-          runbook: docs/runbook.md#dlcserverdown
+          runbook: docs/guides/runbook.md#dlcserverdown
 
       # With the broker down every consumer is missing, and DlcServerDown says so once.
       - alert: DlcConsumerMissing
@@ -41,7 +41,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: '{{ $value }} instance(s) cannot consume {{ $labels.queue }}'
-          runbook: docs/runbook.md#dlcconsumermissing
+          runbook: docs/guides/runbook.md#dlcconsumermissing
 
       # Looking back a minute bridges the moment in which a hold is renewed.
       - alert: DlcLongHold
@@ -50,7 +50,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: '{{ $labels.queue }} has been holding for 10 minutes'
-          runbook: docs/runbook.md#dlclonghold
+          runbook: docs/guides/runbook.md#dlclonghold
 
       - alert: DlcPausedLong
         expr: max by (job, queue) (dlc_queue_state{state="paused"}) == 1
@@ -58,7 +58,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: '{{ $labels.queue }} has been paused for an hour'
-          runbook: docs/runbook.md#dlcpausedlong
+          runbook: docs/guides/runbook.md#dlcpausedlong
 
       # The counter sees our own, even while a replay shrinks the heap. The gauge sees those
       # collected from other consumers, and the age sees the first of them, which starts a series.
@@ -72,14 +72,14 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: '{{ or $labels.queue "An unknown queue" }} has new dead letters'
-          runbook: docs/runbook.md#dlcnewdeadletters
+          runbook: docs/guides/runbook.md#dlcnewdeadletters
 
       - alert: DlcOldDeadLetter
         expr: max by (job, queue) (dlc_oldest_dead_letter_age_seconds) > 86400
         labels: { severity: warning }
         annotations:
           summary: '{{ or $labels.queue "An unknown queue" }} has a dead letter that is over a day old'
-          runbook: docs/runbook.md#dlcolddeadletter
+          runbook: docs/guides/runbook.md#dlcolddeadletter
 
       - alert: DlcGroupsWaiting
         expr: max by (job, queue) (dlc_waiting_groups) > 0
@@ -87,7 +87,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: '{{ $value }} FIFO group(s) of {{ $labels.queue }} wait behind a dead letter'
-          runbook: docs/runbook.md#dlcgroupswaiting
+          runbook: docs/guides/runbook.md#dlcgroupswaiting
 
       - alert: DlcBacklogGrowing
         expr: |
@@ -99,7 +99,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: '{{ $labels.queue }} has a growing backlog'
-          runbook: docs/runbook.md#dlcbackloggrowing
+          runbook: docs/guides/runbook.md#dlcbackloggrowing
 
       - alert: DlcSlowDelivery
         expr: |
@@ -110,4 +110,4 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: 'Over 5% of the calls to the target of {{ $labels.queue }} take more than 2.5 s'
-          runbook: docs/runbook.md#dlcslowdelivery
+          runbook: docs/guides/runbook.md#dlcslowdelivery

@@ -42,10 +42,10 @@ test('every alert has a summary, a section of the runbook and a test', () => {
   for (const { alert, annotations } of rules) {
     expect(annotations).toEqual({
       summary: expect.any(String),
-      runbook: `docs/runbook.md#${alert.toLowerCase()}`,
+      runbook: `docs/guides/runbook.md#${alert.toLowerCase()}`,
     });
-    expect(read('docs/runbook.md')).toContain(`\n### ${alert}\n`);
-    expect(read('docs/monitoring.md')).toContain(`\`${alert}\``);
+    expect(read('docs/guides/runbook.md')).toContain(`\n### ${alert}\n`);
+    expect(read('docs/guides/monitoring.md')).toContain(`\`${alert}\``);
     expect(read('deploy/alerts.test.yml')).toContain(`alertname: ${alert}`);
   }
 });

@@ -38,7 +38,7 @@ test('its commands clear the night, and print what the page shows', async () => 
   mkdirSync(bin);
   symlinkSync(MAIN, join(bin, 'dlc'));
   const shell = new Shell(stage.dir, { DLC_URL: service.url, PATH: `${bin}:${process.env.PATH}` });
-  const page = readFileSync(join(ROOT, 'docs/runbook.md'), 'utf8');
+  const page = readFileSync(join(ROOT, 'docs/guides/runbook.md'), 'utf8');
   const steps = [...page.matchAll(STEP)];
   expect(steps).toHaveLength(page.split('```sh').length - 1);
 

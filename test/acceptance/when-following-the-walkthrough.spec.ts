@@ -80,7 +80,7 @@ test("the README's first sale is stored", async () => {
 
 test('every command of the walkthrough prints what the page shows', async () => {
   let definitions = '';
-  for (const { commands, shown } of stepsOf('docs/walkthrough.md')) {
+  for (const { commands, shown } of stepsOf('docs/getting-started/walkthrough.md')) {
     if (shown === undefined) {
       definitions += commands.replace('postgres://…', stage.databaseUrl);
     } else if (shown.includes('is listening on')) {

@@ -8,7 +8,7 @@ import { Stage } from '../support/stage';
 
 /** The pattern that the manual grants. */
 const [, RIGHTS = ''] =
-  /^names='(.*)'$/m.exec(readFileSync(join(ROOT, 'docs/shared-brokers.md'), 'utf8')) ?? [];
+  /^names='(.*)'$/m.exec(readFileSync(join(ROOT, 'docs/guides/shared-brokers.md'), 'utf8')) ?? [];
 
 const [PROTOCOL_HEADER_BYTES, FRAME_HEADER_BYTES, METHOD_FRAME] = [8, 7, 1];
 const DECLARATIONS = [0x0028_000a, 0x0032_000a];
