@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command, CommanderError } from 'commander';
+import { printable } from '../common/text';
 import { Client } from './api/client';
 import { addAudit } from './audit';
 import { addCauses } from './dead-letters/causes';
@@ -20,7 +21,7 @@ import { addHeld } from './queues/held';
 import { addPauseAndResume } from './queues/pause';
 import { addQueues } from './queues/queues';
 import { addStatus } from './status';
-import { endQuietlyOnClosedPipe, print, printable, warn } from './terminal/terminal';
+import { endQuietlyOnClosedPipe, print, warn } from './terminal/terminal';
 
 const GROUPS = {
   'Look:': [addStatus, addCauses, addList, addShow, addExport, addAudit],

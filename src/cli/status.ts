@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { QueueStatus } from '../catalogue/status';
+import { counted } from '../common/text';
 import type { Job } from '../dead-letters/jobs/api';
 import type { QueueDepths } from '../monitoring/depths';
 import type { RiskReport } from '../monitoring/risk-watch';
@@ -12,7 +13,7 @@ import { examples } from './examples';
 import { EXIT } from './exit';
 import { fields, table, type Column } from './terminal/table';
 import { print, printJson, warn } from './terminal/terminal';
-import { ago, counted } from './terminal/wording';
+import { ago } from './terminal/wording';
 
 type Row = QueueDepths & { name: string };
 

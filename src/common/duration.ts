@@ -11,10 +11,20 @@ export function parseDuration(text: string): number | undefined {
   return amount ? Math.round(Number(amount) * UNITS[unit as keyof typeof UNITS]) : undefined;
 }
 
-/** In the largest unit that divides it: 135000 is `135s`. */
+/** Exactly, as `parseDuration` reads it, in the largest unit that divides it: 135000 is `135s`. */
 export function formatDuration(milliseconds: number): string {
   const [unit, size] = Object.entries(UNITS).find(
     ([, size]) => milliseconds >= size && milliseconds % size === 0,
   ) ?? ['ms', 1];
   return `${milliseconds / size}${unit}`;
+}
+
+/** For an age or an estimate, in its largest unit and the next, down to seconds: `3h 20m`. */
+export function formatRoughDuration(milliseconds: number, maxUnits = 2): string {
+  const units = Object.entries(UNITS).filter(([, size]) => size >= SECOND && size <= milliseconds);
+  const parts = units.slice(0, maxUnits).flatMap(([unit, size], index) => {
+    const count = Math.floor((milliseconds % (units[index - 1]?.[1] ?? Infinity)) / size);
+    return count > 0 ? `${count}${unit}` : [];
+  });
+  return parts.join(' ') || '0s';
 }

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { DeadLetterReason } from '../policy/failure';
 import type { Message } from './message';
+import { headerText } from './properties';
 
 export type DeadLetterAction = 'dead-letter' | 'move' | 'drop';
 
@@ -12,7 +13,7 @@ export function deadLetterActionOf(
 ): DeadLetterAction {
   if (journey.replay || journey.verdict?.isAwaited) return 'dead-letter';
   const eligible = properties.headers?.['x-dead-letter-eligible'];
-  const text = typeof eligible === 'string' || Buffer.isBuffer(eligible) ? eligible.toString() : '';
+  const text = headerText(eligible) ?? '';
   if (eligible === false || /^\s*false\s*$/i.test(text)) return 'drop';
   return deadLetterQueue && (reason === 'expired' || reason === 'exhausted')
     ? 'move'

@@ -32,6 +32,12 @@ const OWN_HEADER = /^x-dlc(-|$)/;
 
 const isCarried = (name: string): boolean => !BROKER_HEADER.test(name) && !OWN_HEADER.test(name);
 
+/** A header's value if it is text. .NET and Go clients send text as bytes. */
+export function headerText(value: unknown): string | undefined {
+  if (Buffer.isBuffer(value)) return value.toString();
+  return typeof value === 'string' ? value : undefined;
+}
+
 /** The types and bytes that the plain values leave out, if there are any. */
 export function exactOf({
   exact: noted,

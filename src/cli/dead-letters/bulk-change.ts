@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
+import { counted } from '../../common/text';
 import type { DryRun, Job, JobRequestInput } from '../../dead-letters/jobs/api';
 import type { Client } from '../api/client';
 import { CliError, EXIT } from '../exit';
 import { confirm } from '../terminal/confirm';
 import { print, printJson, warn } from '../terminal/terminal';
-import { capitalised, counted, number, queueName } from '../terminal/wording';
+import { capitalised, number, queueName } from '../terminal/wording';
 import { dryRunReport } from './dry-run-report';
 import { filterOf, narrows, type FilterOptions } from './filter';
 import { followJob } from './follow-job';

@@ -1,8 +1,9 @@
+import { counted } from '../../common/text';
 import type { DryRun, Job } from '../../dead-letters/jobs/api';
 import { fields, indented } from '../terminal/table';
 import { oneLine } from '../terminal/terminal';
 import { cut } from '../terminal/text-width';
-import { counted, number, queueName } from '../terminal/wording';
+import { number, queueName } from '../terminal/wording';
 
 const SAMPLE_WIDTH = 300;
 /** What is kept in front of the first difference, when a long body is shown from there. */

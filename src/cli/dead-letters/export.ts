@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import type { Command } from 'commander';
+import { counted, printable } from '../../common/text';
 import type { Client } from '../api/client';
 import { examples } from '../examples';
 import { CliError } from '../exit';
 import { writeOutput } from '../terminal/output';
-import { printable, printJson, warn } from '../terminal/terminal';
-import { counted } from '../terminal/wording';
+import { printJson, warn } from '../terminal/terminal';
 import { filterOf, withFilter, type FilterOptions, type FilterQuery } from './filter';
 import { namedDeadLetters } from './named-dead-letters';
 

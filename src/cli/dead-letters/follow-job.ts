@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { counted } from '../../common/text';
 import type { Job } from '../../dead-letters/jobs/api';
 import { SHORT_SILENCE, type Client } from '../api/client';
 import { CliError, EXIT } from '../exit';
 import { Progress } from '../terminal/progress';
 import { print, printJson, warn } from '../terminal/terminal';
-import { counted } from '../terminal/wording';
 import { jobSummary, nextStepsOf } from './job-report';
 
 /** A job outlives a restart of the service, so the watch waits this long for one. */

@@ -1,7 +1,8 @@
+import { formatRoughDuration, SECOND } from '../../common/duration';
 import type { Job } from '../../dead-letters/jobs/api';
 import { fields, type Column } from '../terminal/table';
 import { oneLine } from '../terminal/terminal';
-import { ago, duration, moment, number } from '../terminal/wording';
+import { ago, moment, number } from '../terminal/wording';
 
 export const JOB_COLUMNS: Column<Job>[] = [
   { head: 'JOB', cell: ({ id }) => id },
@@ -29,7 +30,7 @@ export function countsOf({ action, sent, succeeded, failed, skipped }: Job): str
 }
 
 export function timeLeftOf({ secondsLeft }: Job): string | undefined {
-  return secondsLeft ? `${duration(secondsLeft)} left` : undefined;
+  return secondsLeft ? `${formatRoughDuration(Math.round(secondsLeft) * SECOND)} left` : undefined;
 }
 
 export function jobSummary(job: Job): string {

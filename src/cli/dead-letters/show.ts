@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import { counted } from '../../common/text';
 import type { BodyText, DeadLetter } from '../../dead-letters/api';
 import type { Client } from '../api/client';
 import { parseId, wholeNumber } from '../arguments';
@@ -6,7 +7,7 @@ import { examples } from '../examples';
 import { writeOutput } from '../terminal/output';
 import { fields, indented } from '../terminal/table';
 import { print, printJson } from '../terminal/terminal';
-import { ago, counted, moment, queueName } from '../terminal/wording';
+import { ago, moment, queueName } from '../terminal/wording';
 
 const MAX_BODY_SHOWN = 4000;
 

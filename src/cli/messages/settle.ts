@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
+import { counted } from '../../common/text';
 import type { Settled } from '../../queues/api';
 import { queuePath, type Client } from '../api/client';
 import { examples } from '../examples';
 import { print, printJson } from '../terminal/terminal';
-import { capitalised, counted } from '../terminal/wording';
+import { capitalised } from '../terminal/wording';
 
 interface Options {
   delay?: string;

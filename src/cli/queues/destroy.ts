@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
+import { counted } from '../../common/text';
 import type { Queue, Removed } from '../../queues/api';
 import { queuePath, type Client } from '../api/client';
 import { CliError } from '../exit';
 import { confirm } from '../terminal/confirm';
 import { oneLine, print, printJson } from '../terminal/terminal';
-import { capitalised, counted } from '../terminal/wording';
+import { capitalised } from '../terminal/wording';
 
 interface Options {
   yes?: boolean;

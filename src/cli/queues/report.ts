@@ -1,7 +1,8 @@
+import { formatDuration } from '../../common/duration';
 import type { Queue } from '../../queues/api';
 import { fields, type Column } from '../terminal/table';
 import { print, printJson } from '../terminal/terminal';
-import { number, span } from '../terminal/wording';
+import { number } from '../terminal/wording';
 
 export const QUEUE_COLUMNS: Column<Queue>[] = [
   { head: 'QUEUE', cell: ({ name }) => name },
@@ -22,9 +23,9 @@ export function printQueue(queue: Queue, json: boolean | undefined): void {
     ['Kind', kindOf(queue)],
     ['Made in', queue.madeIn === 'api' ? 'the API' : 'the config file'],
     ['Target', target],
-    ['Delay', span(queue.delay)],
-    ['TTL', ttl ? span(ttl) : 'none'],
-    ['Ack timeout', !target && span(queue.ackTimeout)],
+    ['Delay', formatDuration(queue.delay)],
+    ['TTL', ttl ? formatDuration(ttl) : 'none'],
+    ['Ack timeout', !target && formatDuration(queue.ackTimeout)],
     ['Max deliveries', !target && number(queue.maxDeliveries)],
     ['Dead message queue', queue.deadLetterQueue ?? 'none'],
     ['On a dead letter', fifo && queue.onDeadLetter],

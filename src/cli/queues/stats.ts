@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
+import { formatDuration } from '../../common/duration';
 import type { Stats } from '../../queues/api';
 import { queuePath, type Client } from '../api/client';
 import { examples } from '../examples';
 import { fields, table, type Column } from '../terminal/table';
 import { print, printJson } from '../terminal/terminal';
-import { moment, number, span } from '../terminal/wording';
+import { moment, number } from '../terminal/wording';
 
 type Point = Stats['series'][number];
 
@@ -37,7 +38,7 @@ export function addStats(queues: Command, client: Client): void {
         ['In queue', number(stats.inQueue)],
         ['In flight', number(stats.inFlight)],
         ['Delayed', number(stats.delayed)],
-        ['Each row', `${span(stats.step)}; those with nothing are left out`],
+        ['Each row', `${formatDuration(stats.step)}; those with nothing are left out`],
       ]);
       print(`${now}\n\n${table([...busy, { at: `All of ${range}`, ...stats.totals }], COLUMNS)}`);
     });

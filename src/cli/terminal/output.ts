@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { closeSync, lstatSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { isatty } from 'node:tty';
+import { printable } from '../../common/text';
 import { CliError, EXIT } from '../exit';
-import { printable } from './terminal';
 
 type Chunks = AsyncIterable<Buffer | string> | Iterable<Buffer>;
 

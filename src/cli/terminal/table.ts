@@ -1,6 +1,7 @@
 import Table from 'cli-table3';
+import stringWidth from 'string-width';
 import { oneLine, widthOf } from './terminal';
-import { cellsOf, wrap } from './text-width';
+import { wrap } from './text-width';
 import { number } from './wording';
 
 const GAP = '  ';
@@ -27,7 +28,7 @@ export function table<Row>(rows: Row[], columns: Column<Row>[]): string {
     cells.map((cell) => (typeof cell === 'string' ? oneLine(cell) : number(cell))),
   );
   const widths = columns.map((_, index) =>
-    Math.max(1, ...texts.map((cells) => cellsOf(cells[index] ?? ''))),
+    Math.max(1, ...texts.map((cells) => stringWidth(cells[index] ?? ''))),
   );
   const proseWidth = widths.pop() ?? 0;
   const prose = texts.map((cells) => cells.pop() ?? '');

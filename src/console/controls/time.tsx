@@ -1,5 +1,5 @@
 import { useSyncExternalStore, type ReactNode } from 'react';
-import { span } from '../wording/amounts';
+import { formatRoughDuration } from '../../common/duration';
 
 const CLOCK = new Intl.DateTimeFormat(undefined, {
   month: 'short',
@@ -44,7 +44,7 @@ export function Relative({ at }: { at: string }): ReactNode {
   const age = Math.abs(exact) < 60_000 ? exact : exact - (exact % 60_000);
   return (
     <time dateTime={at} title={`${CLOCK.format(new Date(at))} (${at})`}>
-      {age < 0 ? `in ${span(-age)}` : `${span(age)} ago`}
+      {age < 0 ? `in ${formatRoughDuration(-age)}` : `${formatRoughDuration(age)} ago`}
     </time>
   );
 }

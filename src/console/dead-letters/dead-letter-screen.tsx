@@ -92,7 +92,7 @@ function Details({ letter }: { letter: DeadLetter }): ReactNode {
                 'Routing key': origin.routingKey,
                 'Collected from': origin.collectedFrom,
                 Size: bytes(letter.size),
-                'First failed': <Relative at={letter.failedAt} />,
+                Failed: <Relative at={letter.failedAt} />,
               }}
             />
           </Card>

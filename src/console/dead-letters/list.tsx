@@ -1,6 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
+import { counted } from '../../common/text';
 import { Empty } from '../controls/page';
 import { PagedTable } from '../controls/table';
 import { Clock } from '../controls/time';
@@ -10,7 +11,7 @@ import { withQuery } from '../rest/paths';
 import { LIVE, usePages } from '../rest/queries';
 import type { DeadLetterPage, Status } from '../rest/types';
 import { useMayChange } from '../shell/caller';
-import { bytes, counted, number } from '../wording/amounts';
+import { bytes, number } from '../wording/amounts';
 import type { ListFilter } from './filter';
 
 /** Only the count is watched, so rows never move under a selection. */

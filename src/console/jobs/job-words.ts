@@ -1,5 +1,6 @@
+import { formatRoughDuration } from '../../common/duration';
+import { counted } from '../../common/text';
 import type { Job } from '../rest/types';
-import { counted, span } from '../wording/amounts';
 
 const VERBS = { replay: 'Replay', discard: 'Discard', restore: 'Restore' };
 
@@ -8,5 +9,7 @@ export function titleOf({ action, total }: Job): string {
 }
 
 export function timeLeft({ state, secondsLeft }: Job): string {
-  return state === 'running' && secondsLeft !== null ? span(secondsLeft * 1000) : '–';
+  return state === 'running' && secondsLeft !== null
+    ? formatRoughDuration(secondsLeft * 1000)
+    : '–';
 }

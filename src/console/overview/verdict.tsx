@@ -1,9 +1,9 @@
 import type { ReactNode } from 'react';
+import { counted } from '../../common/text';
 import { Callout } from '../controls/callout';
 import { isTroubled, QueueTrouble } from '../queues/queue-trouble';
 import { useHealth } from '../rest/queries';
 import type { Queue } from '../rest/types';
-import { counted } from '../wording/amounts';
 
 /** Is anything wrong, since when, and whose fault is it? */
 export function Verdict({ queues, causes }: { queues: Queue[]; causes?: number }): ReactNode {

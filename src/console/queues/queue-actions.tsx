@@ -1,10 +1,11 @@
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
+import { counted } from '../../common/text';
 import { ActionButton, ConfirmButton } from '../controls/actions';
 import { call } from '../rest/client';
 import { queuePath, withQuery } from '../rest/paths';
 import type { Queue, Removed } from '../rest/types';
-import { counted, number } from '../wording/amounts';
+import { number } from '../wording/amounts';
 import { depthsOf } from './depths';
 
 /**

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
+import { formatDuration } from '../../common/duration';
 import { Dialog, type Closable } from '../controls/dialog';
 import { CheckField, SelectField, TextField } from '../controls/fields';
 import { useFields } from '../controls/use-fields';
@@ -8,7 +9,6 @@ import { queuePage, queuePath } from '../rest/paths';
 import { useChange } from '../rest/queries';
 import type { Queue } from '../rest/types';
 import { useInfo } from '../shell/caller';
-import { duration } from '../wording/amounts';
 import { useQueueOptions } from './queue-options';
 import { refuseTakenName } from './taken-name';
 
@@ -31,9 +31,9 @@ export function QueueForm({ queue, close }: Closable & { queue?: Queue }): React
     kind: queue?.fifo ? 'fifo' : 'standard',
     encrypted: queue?.encrypted ?? false,
     onDeadLetter: queue?.onDeadLetter === 'move-on' ? 'move-on' : 'wait',
-    delay: queue?.delay ? duration(queue.delay) : '',
-    ttl: queue?.ttl ? duration(queue.ttl) : '',
-    ackTimeout: queue ? duration(queue.ackTimeout) : '',
+    delay: queue?.delay ? formatDuration(queue.delay) : '',
+    ttl: queue?.ttl ? formatDuration(queue.ttl) : '',
+    ackTimeout: queue ? formatDuration(queue.ackTimeout) : '',
     maxDeliveries: String(queue?.maxDeliveries ?? ''),
     deadLetterQueue: queue?.deadLetterQueue ?? '',
   });

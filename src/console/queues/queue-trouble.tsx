@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import { counted } from '../../common/text';
 import { Callout, type Tone } from '../controls/callout';
 import { Since } from '../controls/time';
 import { queuePage } from '../rest/paths';
 import type { Queue } from '../rest/types';
-import { counted } from '../wording/amounts';
 
 function troubleOf({
   state,

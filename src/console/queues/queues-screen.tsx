@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { formatDuration } from '../../common/duration';
 import { Badge } from '../controls/badge';
 import { Opener } from '../controls/dialog';
 import { Loaded } from '../controls/loaded';
@@ -7,7 +8,7 @@ import { Table } from '../controls/table';
 import { ExchangesCard } from '../exchanges/exchanges-card';
 import { useQueues } from '../rest/queries';
 import { useMayChange } from '../shell/caller';
-import { duration, number } from '../wording/amounts';
+import { number } from '../wording/amounts';
 import { QueueForm } from './queue-form';
 import { QueueName } from './queue-name';
 
@@ -42,7 +43,7 @@ export function QueuesScreen(): ReactNode {
                 {
                   title: 'Time to live',
                   kind: 'number',
-                  cell: ({ ttl }) => (ttl ? duration(ttl) : 'no limit'),
+                  cell: ({ ttl }) => (ttl ? formatDuration(ttl) : 'no limit'),
                 },
                 {
                   title: 'Made in',

@@ -1,12 +1,13 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import { formatDuration } from '../../common/duration';
+import { counted } from '../../common/text';
 import { Opener } from '../controls/dialog';
 import { Facts } from '../controls/facts';
 import { Card } from '../controls/page';
 import { queuePage } from '../rest/paths';
 import type { Queue } from '../rest/types';
 import { useMayChange } from '../shell/caller';
-import { counted, duration } from '../wording/amounts';
 import { QueueForm } from './queue-form';
 
 export function SettingsCard({ queue }: { queue: Queue }): ReactNode {
@@ -34,10 +35,10 @@ export function SettingsCard({ queue }: { queue: Queue }): ReactNode {
             fifo && `Its group ${queue.onDeadLetter === 'wait' ? 'waits' : 'moves on'}`,
           Retry:
             retry &&
-            `${counted(retry.maxAttempts, 'attempt')}, ${duration(retry.initialInterval)} apart${retry.multiplier > 1 ? `, growing ${retry.multiplier} times up to ${duration(retry.maxInterval)}` : ''}`,
-          Delay: delay ? duration(delay) : 'None',
-          'Time to live': ttl ? duration(ttl) : 'No limit',
-          'Ack timeout': !target && duration(queue.ackTimeout),
+            `${counted(retry.maxAttempts, 'attempt')}, ${formatDuration(retry.initialInterval)} apart${retry.multiplier > 1 ? `, growing ${retry.multiplier} times up to ${formatDuration(retry.maxInterval)}` : ''}`,
+          Delay: delay ? formatDuration(delay) : 'None',
+          'Time to live': ttl ? formatDuration(ttl) : 'No limit',
+          'Ack timeout': !target && formatDuration(queue.ackTimeout),
           'Deliveries at most': !target && queue.maxDeliveries,
           'Dead-letter queue': deadLetterQueue && (
             <Link href={queuePage(deadLetterQueue)}>{deadLetterQueue}</Link>

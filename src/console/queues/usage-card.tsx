@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { useSearchParams } from 'wouter';
+import { formatDuration } from '../../common/duration';
 import { Facts } from '../controls/facts';
 import { Choice } from '../controls/fields';
 import { Loaded } from '../controls/loaded';
@@ -8,7 +9,7 @@ import { UsageChart } from '../graphs/usage-chart';
 import { queuePath, withQuery } from '../rest/paths';
 import { RELAXED, useRead } from '../rest/queries';
 import type { Stats } from '../rest/types';
-import { bytes, duration, number } from '../wording/amounts';
+import { bytes, number } from '../wording/amounts';
 
 const RANGES = [
   ['1h', 'Hour'],
@@ -27,7 +28,7 @@ export function UsageCard({ name }: { name: string }): ReactNode {
         <>
           {stats.data && (
             <span className="quiet">
-              Messages per {duration(stats.data.step)}; the last is not over yet
+              Messages per {formatDuration(stats.data.step)}; the last is not over yet
             </span>
           )}
           <Choice<string>

@@ -1,10 +1,11 @@
 import type { ReactNode } from 'react';
+import { counted } from '../../common/text';
 import { Code } from '../bodies/code';
 import { indentJson } from '../bodies/json-text';
 import { Callout } from '../controls/callout';
 import { Facts } from '../controls/facts';
 import type { DryRun } from '../rest/types';
-import { counted, number } from '../wording/amounts';
+import { number } from '../wording/amounts';
 
 const readable = (text: string): string => indentJson(text) ?? text;
 

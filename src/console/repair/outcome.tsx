@@ -1,12 +1,13 @@
 import { useQuery } from '@tanstack/react-query';
 import { useEffect, type ReactNode } from 'react';
+import { counted } from '../../common/text';
 import { ActionButton } from '../controls/actions';
 import { announce } from '../controls/notice';
 import { ApiError, call } from '../rest/client';
 import { jobPath } from '../rest/paths';
 import { LIVE, refreshAll } from '../rest/queries';
 import type { Job } from '../rest/types';
-import { counted, number } from '../wording/amounts';
+import { number } from '../wording/amounts';
 import { startJob } from './start-job';
 
 /** Of a discard or a restore. */

@@ -1,6 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
+import { counted } from '../../common/text';
 import { Code } from '../bodies/code';
 import { useBody } from '../bodies/use-body';
 import { Dialog, type Closable } from '../controls/dialog';
@@ -8,7 +9,6 @@ import { CheckField, TextField } from '../controls/fields';
 import { Loaded } from '../controls/loaded';
 import { useFields } from '../controls/use-fields';
 import { useChange } from '../rest/queries';
-import { counted } from '../wording/amounts';
 import { DryRunReport } from './dry-run-report';
 import { RouteFields, type Route } from './route-fields';
 import { dryRun, startJob, type Order, type Selection } from './start-job';

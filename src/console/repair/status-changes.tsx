@@ -1,10 +1,10 @@
 import { useQuery } from '@tanstack/react-query';
 import { useId, useState, type ReactNode } from 'react';
+import { counted } from '../../common/text';
 import { Dialog, Opener, type Closable } from '../controls/dialog';
 import { TextField } from '../controls/fields';
 import { Loaded } from '../controls/loaded';
 import { useChange } from '../rest/queries';
-import { counted } from '../wording/amounts';
 import { announceOutcome } from './outcome';
 import { dryRun, startJob, type Selection } from './start-job';
 

@@ -1,12 +1,10 @@
 import { isUtf8 } from 'node:buffer';
+import { printable } from '../../common/text';
 import { isSealed, type Keyring } from '../../message/content/keyring';
 import type { Sql } from '../../platform/database/database';
 import { walkOriginals, type Original } from '../originals';
 import type { Selection } from '../selection';
 import type { DeadLetterStore } from './dead-letter-store';
-
-/** JSON leaves these as they are, and a terminal that is shown the file would act on them. */
-const UNESCAPED_CONTROLS = /[\x7f-\x9f\u2028\u2029\p{Bidi_Control}]/gu;
 
 /** Small, since a part stays in memory for as long as its client takes to read it. */
 const PART_BYTES = 1024 * 1024;
@@ -43,10 +41,6 @@ async function linesOf(
       ? `${JSON.stringify({ ...records.get(id), encrypted, encoding, body: body.toString(encoding) })}\n`
       : [];
   });
-  return lines
-    .join('')
-    .replace(
-      UNESCAPED_CONTROLS,
-      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    );
+  // JSON leaves some control characters as they are, and the file may be shown in a terminal.
+  return printable(lines.join(''));
 }

@@ -1,6 +1,5 @@
 import type { OnApplicationShutdown, OnModuleInit } from '@nestjs/common';
 import { TargetDownError } from '../../policy/errors';
-import {} from '../concurrency/time';
 import { ChannelPool } from './channel-pool';
 import { Connection } from './connection';
 import { KeyedPublisher } from './keyed-publisher';

@@ -1,4 +1,5 @@
 import type { Channel, Message as Raw } from 'amqplib';
+import { onTimeoutOrCancel } from '../concurrency/time';
 
 /** Others may take the messages that were counted, so they are waited for only this long. */
 const ARRIVAL_TIMEOUT = 200;
@@ -75,8 +76,7 @@ async function consume(
   let bytes = 0;
   let finish = (): void => undefined;
   const finished = new Promise<void>((resolve) => (finish = resolve));
-  const timer = setTimeout(finish, cancelled.aborted ? 0 : timeout);
-  cancelled.addEventListener('abort', finish);
+  const limit = onTimeoutOrCancel(cancelled.aborted ? 0 : timeout, cancelled, finish);
   channel.on('close', finish);
 
   try {
@@ -86,7 +86,7 @@ async function consume(
       if (bytes < OVERSHOOT * maxBytes) taken.push(raw);
       else tooMuch.push(replace(channel, raw, onTooMuch));
       bytes += raw.content.length;
-      if (count > 1) timer.refresh();
+      if (count > 1) limit.timer.refresh();
       if (taken.length + tooMuch.length === count) finish();
     });
     await finished;
@@ -94,8 +94,7 @@ async function consume(
     for (const settle of await Promise.all(tooMuch)) settle();
     return taken;
   } finally {
-    clearTimeout(timer);
-    cancelled.removeEventListener('abort', finish);
+    limit.clear();
     channel.off('close', finish);
   }
 }

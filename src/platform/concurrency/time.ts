@@ -11,6 +11,26 @@ export async function untilAborted(one: AbortSignal, other: AbortSignal): Promis
   if (!one.aborted) await once(one, 'abort', { signal: other }).catch(() => undefined);
 }
 
+/**
+ * Calls `end` when the time is up, and when `cancelled` fires, until `clear` is called.
+ * `AbortSignal.any` will not do: on Node 20 it leaks memory on a signal that lives long, as a
+ * consumer's does, and the garbage collector can take an `AbortSignal.timeout` that it was given.
+ */
+export function onTimeoutOrCancel(
+  milliseconds: number,
+  cancelled: AbortSignal,
+  end: (hasTimedOut: boolean) => void,
+): { timer: NodeJS.Timeout; clear: () => void } {
+  const timer = setTimeout(end, milliseconds, true);
+  const cancel = (): void => end(false);
+  cancelled.addEventListener('abort', cancel);
+  const clear = (): void => {
+    clearTimeout(timer);
+    cancelled.removeEventListener('abort', cancel);
+  };
+  return { timer, clear };
+}
+
 class TimeoutError extends Error {
   override name = 'TimeoutError';
 }

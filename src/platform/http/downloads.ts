@@ -1,7 +1,7 @@
 import { Readable, type Writable } from 'node:stream';
 import { StreamableFile } from '@nestjs/common';
+import { Semaphore } from '../concurrency/semaphore';
 import { STEP_BYTES, TransferBudget, type Transfer } from './transfer-budget';
-import { Turns } from './turns';
 
 const MAX_BYTES_UNSENT = 32 * 1024 * 1024;
 /** A part is in memory several times over while it is being loaded. */
@@ -13,7 +13,7 @@ type LoadPart = () => Promise<Buffer | undefined>;
 /** Sends files in bounded memory, however many clients ask for one and then stop reading. */
 export class Downloads {
   private readonly budget = new TransferBudget(MAX_BYTES_UNSENT);
-  private readonly turns = new Turns(LOADED_AT_A_TIME);
+  private readonly turns = new Semaphore(LOADED_AT_A_TIME);
 
   /** Never under a message's own content type, or a browser would run a body that is HTML. */
   whole(load: () => Promise<Buffer>, filename: string): Promise<StreamableFile> {
@@ -71,7 +71,7 @@ export class Downloads {
   }
 
   private async load(transfer: Transfer, loadPart: LoadPart): Promise<Buffer | undefined> {
-    const endTurn = await this.turns.take();
+    const endTurn = await this.turns.acquire();
     try {
       if (!(await this.budget.reserve(transfer, STEP_BYTES)))
         throw new Error('The client has gone');

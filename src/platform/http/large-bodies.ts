@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
+import { Semaphore } from '../concurrency/semaphore';
 import { STEP_BYTES, TransferBudget } from './transfer-budget';
-import { Turns } from './turns';
 
 const MAX_BYTES_RECEIVED = 64 * 1024 * 1024;
 /** A body of this size is in memory several times over by the time that it is published. */
@@ -15,7 +15,7 @@ const HANDLED_AT_A_TIME = 3;
  */
 export class LargeBodies {
   private readonly budget = new TransferBudget(MAX_BYTES_RECEIVED);
-  private readonly turns = new Turns(HANDLED_AT_A_TIME);
+  private readonly turns = new Semaphore(HANDLED_AT_A_TIME);
 
   inTurn(body: Readable, headers: IncomingHttpHeaders, response: ServerResponse): Readable {
     const isSmall =
@@ -41,6 +41,6 @@ export class LargeBodies {
       transfer.waitsForClientSince = Date.now();
     }
     transfer.waitsForClientSince = undefined;
-    if (bytes > LARGE) void answered.then(await this.turns.take());
+    if (bytes > LARGE) void answered.then(await this.turns.acquire());
   }
 }

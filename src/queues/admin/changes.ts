@@ -4,7 +4,7 @@ import { Catalogue } from '../../catalogue/catalogue';
 import { Consumers } from '../../delivery/consumers';
 import { audit, type Change } from '../../platform/audit/audit';
 import { Broker } from '../../platform/broker/broker';
-import { Gate } from '../../platform/concurrency/gate';
+import { Semaphore } from '../../platform/concurrency/semaphore';
 import { describeMistake } from '../../platform/config/config-error';
 import {
   mistakesAmong,
@@ -43,7 +43,7 @@ export function refuseIfFixed(thing: { name: string; madeIn: string } | undefine
 /** Changes to queues and exchanges, one at a time across all instances, so none can make a cycle. */
 @Injectable()
 export class Changes {
-  private readonly gate = new Gate();
+  private readonly gate = new Semaphore();
 
   constructor(
     private readonly database: Database,
@@ -57,7 +57,7 @@ export class Changes {
    * turn without a connection, so however slow the broker is, they take only one from the pool.
    */
   exclusively<Value>(work: (sql: Sql) => Promise<Value>): Promise<Value> {
-    return this.gate.alone(() =>
+    return this.gate.runAlone(() =>
       this.database.transaction(async (sql) => {
         await sql.query("SELECT pg_advisory_xact_lock(hashtext('dlc.layout'))");
         await this.catalogue.records.read(sql);

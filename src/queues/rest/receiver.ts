@@ -18,7 +18,7 @@ import { MAX_BYTES_TAKEN, type Parked } from '../../parked/rows';
 import { returnParked, type Return } from '../../parked/settle';
 import { Broker } from '../../platform/broker/broker';
 import { ackPulled, pull } from '../../platform/broker/pull';
-import { pause } from '../../platform/concurrency/time';
+import { onTimeoutOrCancel, pause } from '../../platform/concurrency/time';
 import { Database } from '../../platform/database/database';
 import { countSent, Tallies } from '../../platform/stats/tallies';
 import { BadMessageError } from '../../policy/errors';
@@ -86,14 +86,11 @@ export class Receiver {
         : claimHeads(this.database, queue, max, lock, milliseconds);
     if (wait <= 0) return look();
     const over = new AbortController();
-    const end = (): void => over.abort();
-    const timer = setTimeout(end, wait);
-    cancelled.addEventListener('abort', end);
+    const limit = onTimeoutOrCancel(wait, cancelled, () => over.abort());
     try {
       return await this.line.wait(queue, look, over.signal);
     } finally {
-      clearTimeout(timer);
-      cancelled.removeEventListener('abort', end);
+      limit.clear();
     }
   }
 

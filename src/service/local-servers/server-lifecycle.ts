@@ -1,4 +1,5 @@
 import { mkdir } from 'node:fs/promises';
+import { Semaphore } from '../../platform/concurrency/semaphore';
 import { lockFolder, type FolderLock } from './folder-lock';
 import { PortTakenError, type ServerProcess } from './server-process';
 
@@ -82,16 +83,11 @@ function controlsFor<Ports>(plan: ServerPlan<Ports>, ports: Ports): ServerContro
     }
   }
 
-  let previous: Promise<unknown> = Promise.resolve();
-  function inTurn(step: () => Promise<void>): Promise<void> {
-    const result = previous.then(step);
-    previous = result.catch(() => undefined);
-    return result;
-  }
+  const turns = new Semaphore(1);
 
   return {
-    start: () => inTurn(start),
-    stop: () => inTurn(() => end('stop')),
-    kill: () => inTurn(() => end('kill')),
+    start: () => turns.run(start),
+    stop: () => turns.run(() => end('stop')),
+    kill: () => turns.run(() => end('kill')),
   };
 }

@@ -3,6 +3,7 @@ import { formatDuration } from '../../common/duration';
 import { MAX_JSON_BYTES, parseJsonWithBigInts } from '../../message/content/json';
 import { textOf } from '../../message/content/text';
 import { contentOfMessage, type Message } from '../../message/message';
+import { onTimeoutOrCancel } from '../../platform/concurrency/time';
 import { describeError } from '../../policy/classify';
 import { BadMessageError, HandlerError, TargetDownError } from '../../policy/errors';
 import type { ChannelSubscribeOptions, MessageContext } from './types';
@@ -24,30 +25,22 @@ export async function callHandler(
   abandoned.throwIfAborted();
 
   const stopping = new AbortController();
-  const abandon = (): void => stopping.abort(abandoned.reason);
-  abandoned.addEventListener('abort', abandon);
-  let timer: NodeJS.Timeout | undefined;
-  const deadline = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => {
-      const error = new TargetDownError(
-        `The handler did not finish within ${formatDuration(timeout)}`,
-        { mayBeMessage: true },
-      );
-      reject(error);
-      stopping.abort(error);
-    }, timeout);
+  let fail: (error: Error) => void;
+  const deadline = new Promise<never>((_, reject) => (fail = reject));
+  const limit = onTimeoutOrCancel(timeout, abandoned, (hasTimedOut) => {
+    if (!hasTimedOut) return stopping.abort(abandoned.reason);
+    const problem = `The handler did not finish within ${formatDuration(timeout)}`;
+    const error = new TargetDownError(problem, { mayBeMessage: true });
+    fail(error);
+    stopping.abort(error);
   });
-
   try {
-    await Promise.race([
-      deadline,
-      completionOf(handler(payload, contextOf(message, stopping.signal))),
-    ]);
+    const returned = handler(payload, contextOf(message, stopping.signal));
+    await Promise.race([deadline, completionOf(returned)]);
   } catch (error) {
     throw new HandlerError(error);
   } finally {
-    clearTimeout(timer);
-    abandoned.removeEventListener('abort', abandon);
+    limit.clear();
   }
 }
 

@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { SECOND } from '../../common/duration';
 import type { Message } from '../../message/message';
-import { Gate } from '../../platform/concurrency/gate';
+import { Semaphore } from '../../platform/concurrency/semaphore';
 import { within } from '../../platform/concurrency/time';
 import { Database } from '../../platform/database/database';
 import { CrashedError } from '../../policy/errors';
@@ -20,7 +20,7 @@ const NOTING_TIMEOUT = 2 * SECOND;
 @Injectable()
 export class CrashWatch {
   private readonly process = randomUUID();
-  private readonly gate = new Gate();
+  private readonly gate = new Semaphore();
   private hasNoted = false;
 
   constructor(private readonly database: Database) {}
@@ -36,7 +36,7 @@ export class CrashWatch {
     wasRedelivered: boolean,
     work: () => Promise<Value>,
   ): Promise<Value> {
-    if (!wasRedelivered) return this.gate.together(work);
+    if (!wasRedelivered) return this.gate.run(work);
 
     this.hasNoted = true;
     const key = keyOf(message);
@@ -48,8 +48,8 @@ export class CrashWatch {
       'SELECT FROM dlc.handler_runs WHERE message = $1 AND process <> $2',
       key,
     );
-    if (deaths.length === 0) return this.gate.together(noted);
-    if (deaths.length === 1) return this.gate.alone(noted);
+    if (deaths.length === 0) return this.gate.run(noted);
+    if (deaths.length === 1) return this.gate.runAlone(noted);
 
     await this.strikeOut(key);
     throw new CrashedError(

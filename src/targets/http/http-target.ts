@@ -6,6 +6,8 @@ import type { Outcome } from '../../delivery/batch';
 import { encodingOf } from '../../message/content/encoding';
 import { messageKey } from '../../message/content/message-key';
 import type { Message } from '../../message/message';
+import { headerText } from '../../message/properties';
+import { onTimeoutOrCancel } from '../../platform/concurrency/time';
 import type { HttpTargetConfig } from '../../platform/config/schema';
 import { describeError } from '../../policy/classify';
 import { BadMessageError, TargetDownError } from '../../policy/errors';
@@ -54,15 +56,11 @@ export class HttpTarget {
     const headers = this.headersFor(message);
     // undici takes a plain emitter, which costs far less than an AbortController for each request.
     const signal = new EventEmitter();
-    let timeout: Error | undefined;
-    const abort = (): void => void signal.emit('abort');
-    const timer = setTimeout(() => {
-      timeout = new TargetDownError(`No answer within ${formatDuration(this.config.timeout)}`, {
-        mayBeMessage: true,
-      });
-      abort();
-    }, this.config.timeout);
-    abandoned.addEventListener('abort', abort);
+    let problem: string | undefined;
+    const limit = onTimeoutOrCancel(this.config.timeout, abandoned, (hasTimedOut) => {
+      if (hasTimedOut) problem = `No answer within ${formatDuration(this.config.timeout)}`;
+      signal.emit('abort');
+    });
 
     try {
       const answer = await this.route.pool.request({
@@ -88,10 +86,9 @@ export class HttpTarget {
       if (error instanceof TargetDownError) return error;
       this.unanswered.set(message.id, true);
       // Whatever kept the target from giving a status, such as garbled HTTP, is the target's doing.
-      return timeout ?? new TargetDownError(describeError(error), { mayBeMessage: true });
+      return new TargetDownError(problem ?? describeError(error), { mayBeMessage: true });
     } finally {
-      clearTimeout(timer);
-      abandoned.removeEventListener('abort', abort);
+      limit.clear();
     }
   }
 
@@ -108,27 +105,24 @@ export class HttpTarget {
       contentEncoding: properties.contentEncoding,
     });
     const coding = [unknown, compression].filter(Boolean).join(', ');
-    if (coding) headers['content-encoding'] = headerText('content encoding', coding);
+    if (coding) headers['content-encoding'] = checkedForHttp('content encoding', coding);
 
     let { contentType } = properties;
     // HTTP has no place for a charset but the content type.
     if (charset && charset !== 'utf-8' && !/charset/i.test(contentType ?? '')) {
       contentType = `${contentType || 'text/plain'}; charset=${charset}`;
     }
-    if (contentType) headers['content-type'] = headerText('content type', contentType);
+    if (contentType) headers['content-type'] = checkedForHttp('content type', contentType);
 
     for (const name of ['traceparent', 'tracestate']) {
-      const value = properties.headers?.[name];
-      // .NET and Go clients send header text as bytes.
-      const text = Buffer.isBuffer(value) ? value.toString() : value;
-      if (typeof text === 'string' && text.length <= 512 && HEADER_TEXT.test(text))
-        headers[name] = text;
+      const text = headerText(properties.headers?.[name]);
+      if (text !== undefined && text.length <= 512 && HEADER_TEXT.test(text)) headers[name] = text;
     }
     return Object.assign(headers, this.fixedHeaders);
   }
 }
 
-function headerText(name: string, text: string): string {
+function checkedForHttp(name: string, text: string): string {
   if (HEADER_TEXT.test(text)) return text;
   throw new BadMessageError(`The ${name} holds characters that HTTP does not allow`);
 }

@@ -1,5 +1,5 @@
-import { withHeaders, type Headers } from '../../../message/properties';
-import { headerText, type Tool } from './tool';
+import { headerText, withHeaders, type Headers } from '../../../message/properties';
+import { type Tool } from './tool';
 
 /** Celery's transport, Kombu, names a compression in a header. Its "gzip" is really zlib's format. */
 const COMPRESSIONS = new Map<string | undefined, string>([

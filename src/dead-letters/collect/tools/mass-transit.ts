@@ -8,7 +8,8 @@ import {
   valueAt,
 } from '../../../message/content/json';
 import { textOf } from '../../../message/content/text';
-import { errorOf, headerText, rejected, removing, type Tool } from './tool';
+import { headerText } from '../../../message/properties';
+import { errorOf, rejected, removing, type Tool } from './tool';
 
 /** `MT-Fault-Address` and `MT-Host-Info` are the sender's, and stay. */
 const FAILURE = /^MT-(Reason$|Fault-(?!Address$)|Host-(?!Info$))/;

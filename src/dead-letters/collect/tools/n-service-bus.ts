@@ -1,4 +1,5 @@
-import { errorOf, headerText, rejected, removing, type Tool } from './tool';
+import { headerText } from '../../../message/properties';
+import { errorOf, rejected, removing, type Tool } from './tool';
 
 const FAILURE =
   /^(NServiceBus\.(FailedQ|TimeOfFailure|ExceptionInfo\..*|Processing(Machine|Endpoint))|\$\.diagnostics\.host(id|displayname))$/;

@@ -1,6 +1,7 @@
 import type { Headers } from '../../../message/properties';
+import { headerText } from '../../../message/properties';
 import type { DeadLetterReason } from '../../../policy/failure';
-import { headerText, tableOf, type ForeignFailure } from './tool';
+import { tableOf, type ForeignFailure } from './tool';
 
 const DEATHS = new Map<string | undefined, [DeadLetterReason, string]>([
   ['rejected', ['rejected', 'rejected: a consumer refused it']],

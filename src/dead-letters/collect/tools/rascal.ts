@@ -1,5 +1,5 @@
-import { pickHeaders, withHeaders, type Headers } from '../../../message/properties';
-import { headerText, rejected, tableOf, type Tool } from './tool';
+import { headerText, pickHeaders, withHeaders, type Headers } from '../../../message/properties';
+import { rejected, tableOf, type Tool } from './tool';
 
 /**
  * Rascal keeps everything in its one header. A subscriber writes these keys, of which `recovery` holds

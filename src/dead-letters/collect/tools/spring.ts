@@ -1,5 +1,5 @@
-import { withHeaders, type Headers } from '../../../message/properties';
-import { errorOf, headerText, rejected, removing, type Tool } from './tool';
+import { headerText, withHeaders, type Headers } from '../../../message/properties';
+import { errorOf, rejected, removing, type Tool } from './tool';
 
 /** What `RepublishMessageRecoverer` writes. Any other `x-original-*` header is the application's. */
 const FAILURE = /^x-(exception-(message|stacktrace)|original-(exchange|routingKey))$/;

@@ -1,5 +1,6 @@
 import type { Content } from '../../../message/content/encoding';
 import type { Headers, Properties } from '../../../message/properties';
+import { headerText } from '../../../message/properties';
 import type { DeadLetterReason } from '../../../policy/failure';
 
 /** What the broker, or somebody else's consumer, wrote on a message as it gave up on it. */
@@ -46,11 +47,6 @@ export function rejected(
 export function errorOf(type: unknown, message: unknown, stackTrace: unknown): string {
   const headline = [headerText(type), headerText(message)].filter(Boolean).join(': ');
   return [headline, headerText(stackTrace)].filter(Boolean).join('\n');
-}
-
-export function headerText(value: unknown): string | undefined {
-  if (Buffer.isBuffer(value)) return value.toString();
-  return typeof value === 'string' ? value : undefined;
 }
 
 export function tableOf(value: unknown): Headers {

@@ -1,0 +1,15 @@
+/** Control characters but the line feed and the tab, and the marks that reorder text. */
+const UNSAFE = /(?![\n\t])[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+
+/**
+ * Escapes what a terminal would act on, such as a code that moves the cursor. The escapes are JSON's
+ * own, so JSON text keeps its meaning.
+ */
+export function printable(text: string): string {
+  return text.replace(UNSAFE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Such as `1 queue` or `1,200 dead letters`. */
+export function counted(count: number, noun = 'dead letter'): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
