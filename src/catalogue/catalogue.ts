@@ -1,15 +1,17 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
 import { SECOND } from '../common/duration';
 import { quote } from '../message/content/content-error';
-import { Keyring } from '../message/content/keyring';
-import { Broker } from '../platform/broker/broker';
 import { Shared } from '../platform/concurrency/shared';
 import { atMost } from '../platform/concurrency/time';
 import type { ExchangeSettings } from '../platform/config/queue-settings';
 import { Settings } from '../platform/config/settings';
-import { Database } from '../platform/database/database';
-import { Exits } from './exits';
-import { planLanes, planQueue, planQueues, type QueueDefaults, type QueuePlan } from './queue-plan';
+import {
+  planConsumers,
+  planQueue,
+  planQueues,
+  type QueueDefaults,
+  type QueuePlan,
+} from './queue-plan';
 import { QueueRecords } from './queue-records';
 
 export interface ExchangePlan extends ExchangeSettings {
@@ -23,14 +25,10 @@ export class Catalogue {
   private fixed: QueuePlan[] = [];
   private plans = new Map<string, QueuePlan>();
   private readonly reading = new Shared(() => this.records.read());
-  private readonly exits = new WeakMap<QueuePlan, Exits>();
 
   constructor(
     readonly records: QueueRecords,
     private readonly settings: Settings,
-    private readonly broker: Broker,
-    private readonly database: Database,
-    private readonly keyring: Keyring,
   ) {
     records.afterEachRead(() => this.update());
   }
@@ -79,21 +77,15 @@ export class Catalogue {
     if (isMade) await atMost(SECOND, this.reading.get());
   }
 
-  exitsOf(plan: QueuePlan): Exits {
-    const exits = this.exits.get(plan) ?? new Exits(plan, this.broker, this.database, this.keyring);
-    this.exits.set(plan, exits);
-    return exits;
-  }
-
   isDeadLetterQueue(name: string): boolean {
-    return planLanes(this.queues, this.settings.config).some(
-      (lane) => lane.role === 'collect' && lane.name === name,
+    return planConsumers(this.queues, this.settings.config).some(
+      (consumer) => consumer.role === 'collect' && consumer.name === name,
     );
   }
 
   /** Whether the code or the config file has a use for this name. */
   isReserved(name: string): boolean {
-    return [...this.fixed, ...planLanes(this.fixed, this.settings.config)].some(
+    return [...this.fixed, ...planConsumers(this.fixed, this.settings.config)].some(
       (used) => used.name === name,
     );
   }

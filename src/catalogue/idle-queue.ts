@@ -2,6 +2,7 @@ import { SECOND } from '../common/duration';
 import { Loop } from '../platform/concurrency/loop';
 import { Trouble } from '../platform/logging/trouble';
 import type { Catalogue } from './catalogue';
+import type { Declarer } from './declarer';
 import type { QueuePlan } from './queue-plan';
 
 const DECLARE_EVERY = 5 * SECOND;
@@ -14,11 +15,12 @@ export class IdleQueue {
   constructor(
     readonly plan: QueuePlan,
     catalogue: Catalogue,
+    declarer: Declarer,
   ) {
     this.trouble = new Trouble(`${plan.name} cannot be used`);
     this.loop = new Loop(SECOND, this.trouble, async (stopped) => {
       await catalogue.confirm(plan.name);
-      if (!stopped.aborted) await catalogue.exitsOf(plan).declare();
+      if (!stopped.aborted) await declarer.declare(plan);
       return DECLARE_EVERY;
     });
   }

@@ -58,12 +58,12 @@ interface Taker {
 }
 
 /**
- * One consumer's work. A queue has a `target` lane; a FIFO queue has a `park` lane before it, and
- * then its target reads from PostgreSQL; and its dead-letter queue has a `collect` lane.
+ * One consumer's work. A `target` consumer takes a queue's messages to its target. A `park` consumer
+ * moves a FIFO queue's messages into PostgreSQL, and a `collect` consumer empties a dead-letter queue.
  */
-export type LanePlan = QueueLanePlan | CollectPlan;
+export type ConsumerPlan = QueueConsumerPlan | CollectPlan;
 
-export interface QueueLanePlan extends Taker {
+export interface QueueConsumerPlan extends Taker {
   role: 'target' | 'park';
   name: string;
   queue: QueuePlan;
@@ -116,7 +116,7 @@ export function planQueues(config: Config, declared: QueueDefaults[]): QueuePlan
     new Map(plans.map(({ name, settings }) => [name, settings])),
     new Map(Object.entries(config.exchanges)),
   );
-  for (const { name, role } of planLanes(plans, config)) {
+  for (const { name, role } of planConsumers(plans, config)) {
     if (role === 'collect' && names.has(name))
       mistakes.push({
         path: ['queues', name],
@@ -144,7 +144,10 @@ export function planQueue(
     target,
     validate: defaults?.validate,
     declaration: defaults?.declaration ?? workQueue(name, errors, { ...settings, maxDeliveries }),
-    retry: settings.retry ?? defaults?.retry ?? DEFAULT_RETRY,
+    // A receiver chooses the wait itself, when it nacks.
+    retry: target
+      ? (settings.retry ?? defaults?.retry ?? DEFAULT_RETRY)
+      : { ...DEFAULT_RETRY, maxAttempts: settings.maxDeliveries, initialInterval: 0 },
   };
 }
 
@@ -160,19 +163,28 @@ function targetOf(
   );
 }
 
-export function planLanes(queues: QueuePlan[], { collect }: Pick<Config, 'collect'>): LanePlan[] {
-  const lanes: LanePlan[] = [];
+export function planConsumers(
+  queues: QueuePlan[],
+  { collect }: Pick<Config, 'collect'>,
+): ConsumerPlan[] {
+  const consumers: ConsumerPlan[] = [];
   for (const queue of queues) {
     const { name, target, settings } = queue;
     if (settings.fifo)
-      lanes.push({ role: 'park', name, queue, handler: PARK_HANDLER, limits: PARK_LIMITS });
+      consumers.push({ role: 'park', name, queue, handler: PARK_HANDLER, limits: PARK_LIMITS });
     if (target)
-      lanes.push({ role: 'target', name, queue, handler: target.handler, limits: target.limits });
+      consumers.push({
+        role: 'target',
+        name,
+        queue,
+        handler: target.handler,
+        limits: target.limits,
+      });
   }
   const own = new Set(queues.map(({ errors }) => errors.queue));
   for (const name of new Set([...own, ...collect.map(({ queue }) => queue)])) {
     const declaration = own.has(name) ? deadLetterQueue(name) : undefined;
-    lanes.push({
+    consumers.push({
       role: 'collect',
       name,
       declaration,
@@ -181,5 +193,5 @@ export function planLanes(queues: QueuePlan[], { collect }: Pick<Config, 'collec
       limits: DATABASE_LIMITS,
     });
   }
-  return lanes;
+  return consumers;
 }

@@ -1,17 +1,18 @@
 import { Injectable } from '@nestjs/common';
 import { databaseNow } from '../common/clock';
+import { Keyring } from '../message/content/keyring';
 import { firstCopy, type Copyable } from '../message/copies';
 import type { Message } from '../message/message';
-import { insertParked } from '../parked/insert';
+import { insertParked, parkRetries } from '../parked/insert';
 import { Broker } from '../platform/broker/broker';
 import { addressOf } from '../platform/broker/layout';
 import { publishCopy } from '../platform/broker/publish-copy';
 import { NotPublishedError } from '../platform/broker/publisher';
 import { ByteBudget } from '../platform/concurrency/byte-budget';
+import { Coalescer } from '../platform/concurrency/coalescer';
 import { within } from '../platform/concurrency/time';
 import { Database } from '../platform/database/database';
-import { countSent, Tallies } from '../platform/stats/tallies';
-import { Catalogue } from './catalogue';
+import { Observer } from '../platform/stats/observer';
 import type { QueuePlan } from './queue-plan';
 
 export interface Draft extends Pick<Message, 'id' | 'body' | 'properties'> {
@@ -20,6 +21,8 @@ export interface Draft extends Pick<Message, 'id' | 'body' | 'properties'> {
   /** Counts if it is shorter than the queue's. */
   ttl?: number;
 }
+
+type Retry = Parameters<typeof parkRetries>[2][number];
 
 /** Each queue's copy takes memory until it is stored, so large sends take turns. */
 const LARGE_SEND = 256 * 1024;
@@ -31,12 +34,13 @@ export class Sender {
   private readonly budget = new ByteBudget(MAX_BYTES_ON_THE_WAY);
   /** The encrypted queues of an exchange share one sealed body. */
   private readonly sealed = new WeakMap<Draft, Buffer>();
+  private readonly parking = new WeakMap<QueuePlan, Coalescer<Retry, undefined>>();
 
   constructor(
     private readonly broker: Broker,
     private readonly database: Database,
-    private readonly catalogue: Catalogue,
-    private readonly tallies: Tallies,
+    private readonly keyring: Keyring,
+    private readonly observer: Observer,
   ) {}
 
   /** Resolves when all are durably stored. After an error, some of them may be. */
@@ -59,13 +63,47 @@ export class Sender {
     });
   }
 
+  /** As it may be stored: encrypted, if its queue is. */
+  protect(queue: QueuePlan, message: Message): Message {
+    return queue.settings.encrypted
+      ? { ...message, body: this.keyring.seal(message.body) }
+      : message;
+  }
+
+  /** Keeps a message in PostgreSQL, from where it is delivered after `wait`. */
+  async park(queue: QueuePlan, message: Message, wait: number): Promise<void> {
+    const parkAll = (retries: Retry[]): Promise<undefined[]> =>
+      parkRetries(this.database, queue.name, retries).then(() => []);
+    const parking =
+      this.parking.get(queue) ?? new Coalescer(parkAll, { size: 1000, concurrency: 1 });
+    this.parking.set(queue, parking);
+    await parking.add({ message: this.protect(queue, message), wait });
+  }
+
+  /** Under the key that it came with, as an AMQP consumer may take it or the broker dead-letter it. */
+  async republish(queue: QueuePlan, message: Message): Promise<void> {
+    const { exchange, routingKey } = message.journey;
+    const key = exchange ? routingKey : queue.name;
+    await this.broker.keyedPublisher.publishCopy(queue.name, key, this.protect(queue, message));
+  }
+
+  /** For a message that has just left its queue. If that has filled up since, it is parked instead. */
+  async putBack(queue: QueuePlan, message: Message): Promise<void> {
+    try {
+      await this.republish(queue, message);
+    } catch (error) {
+      if (!(error instanceof NotPublishedError)) throw error;
+      await this.park(queue, message, 0);
+    }
+  }
+
   private inTurn(drafts: Draft[], send: () => Promise<void>): Promise<void> {
     const bytes = drafts.reduce((sum, { body }) => sum + body.length, 0);
     return bytes < LARGE_SEND ? send() : this.budget.run(bytes, send);
   }
 
   private async store(queue: QueuePlan, drafts: Draft[]): Promise<void> {
-    const messages = drafts.map((draft) => this.protect(draft, queue));
+    const messages = drafts.map((draft) => this.prepare(draft, queue));
     // A FIFO message takes its place in the order first, and waits there.
     const isParked = ({ journey }: Message): boolean =>
       !queue.settings.fifo && journey.notBefore !== undefined;
@@ -79,13 +117,13 @@ export class Sender {
         ),
     );
 
-    for (const { body } of drafts) countSent(this.tallies.of(queue.name), body);
+    for (const draft of drafts) this.observer.of(queue.name).sent(draft);
   }
 
-  private protect(draft: Draft, queue: QueuePlan): Message {
+  private prepare(draft: Draft, queue: QueuePlan): Message {
     const message = messageOf(draft, queue);
     if (!queue.settings.encrypted) return message;
-    message.body = this.sealed.get(draft) ?? this.catalogue.exitsOf(queue).protect(message).body;
+    message.body = this.sealed.get(draft) ?? this.keyring.seal(message.body);
     this.sealed.set(draft, message.body);
     return message;
   }

@@ -1,16 +1,19 @@
 import { Injectable } from '@nestjs/common';
-import { LRUCache } from 'lru-cache';
-import type { Exits } from '../catalogue/exits';
+import { Declarer } from '../catalogue/declarer';
+import type { QueuePlan } from '../catalogue/queue-plan';
+import { Sender } from '../catalogue/sender';
 import { SECOND } from '../common/duration';
 import { isSealed, Keyring } from '../message/content/keyring';
-import { deadLetterKeyOf, deadLetterActionOf } from '../message/dead-letter';
+import { deadLetterKeyOf, deadLetterActionOf, type DeadLetterAction } from '../message/dead-letter';
 import type { Message } from '../message/message';
 import { Broker } from '../platform/broker/broker';
+import { losesMessages } from '../platform/broker/management/queue-setup';
 import { publishCopy } from '../platform/broker/publish-copy';
 import { NotPublishedError } from '../platform/broker/publisher';
 import { Coalescer } from '../platform/concurrency/coalescer';
 import { within } from '../platform/concurrency/time';
 import { TargetDownError } from '../policy/errors';
+import type { DeadLetterReason } from '../policy/failure';
 import { MAX_BATCH_WEIGHT } from '../policy/hold/scheduler';
 import { asHold, type Outcome } from './batch';
 import { Spool } from './spool';
@@ -30,6 +33,18 @@ export abstract class DeadLetterKeeper {
   abstract keep(dead: DeadMessage[]): Promise<Outcome[]>;
 }
 
+/** A message stays a dead letter if the queue that it would move to is known to drop messages. */
+export async function safeActionOf(
+  message: Message,
+  reason: DeadLetterReason,
+  { settings }: QueuePlan,
+  { management }: Broker,
+): Promise<DeadLetterAction> {
+  const action = deadLetterActionOf(message, reason, settings);
+  const next = action === 'move' && (await management.setupOf(settings.deadLetterQueue ?? ''));
+  return next && losesMessages(next) ? 'dead-letter' : action;
+}
+
 /**
  * Takes a message that its queue has given up on. It goes straight to PostgreSQL, since any queue in
  * the broker may be under a policy that drops it. Then the error exchange is sent a notice of it.
@@ -42,19 +57,22 @@ export class DeadLettering {
     weight: { of: ({ message }) => weightOf(message), max: MAX_BATCH_WEIGHT },
   });
   private readonly spools = new Map<string, Spool>();
-  /** Those that only lack their notice. A move must not be repeated when the notice is. */
-  private readonly unannounced = new LRUCache<string, true>({ max: 20_000 });
   private overdue: { error: unknown } | undefined;
 
   constructor(
     private readonly keeper: DeadLetterKeeper,
     private readonly broker: Broker,
     private readonly keyring: Keyring,
+    private readonly sender: Sender,
+    private readonly declarer: Declarer,
   ) {}
 
-  /** Resolves when the message may be acked or deleted. After an error, call it again. */
-  async send(exits: Exits, message: Message): Promise<void> {
-    const { name, settings } = exits.plan;
+  /**
+   * Resolves when the message may be acked or deleted, and says what has become of it. After an
+   * error, call it again.
+   */
+  async send(queue: QueuePlan, message: Message): Promise<DeadLetterAction> {
+    const { name, settings, errors } = queue;
     const { verdict, replay } = message.journey;
     if (!verdict) throw new Error('Only a message with a verdict can become a dead letter');
     // Not from the sealed body, which differs each time, nor from the clear one, which could be guessed.
@@ -64,22 +82,20 @@ export class DeadLettering {
         body: this.keyring.digest(message.body),
       });
 
-    const stored = exits.protect(message);
-    const mark = `${name} ${message.id} ${verdict.at}`;
-    if (!this.unannounced.delete(mark)) {
-      if (deadLetterActionOf(message, verdict.reason, settings) === 'dead-letter')
-        await this.store(exits, stored);
-      else await this.moveOrDrop(exits, stored);
-    }
-    const journey = { ...stored.journey, verdict: { ...verdict, isNotice: true } };
-    await this.announce(exits, { ...stored, journey }).catch((error: unknown) => {
-      this.unannounced.set(mark, true);
-      throw error;
-    });
+    const action = await safeActionOf(message, verdict.reason, queue, this.broker);
+    // The collector must not move it after all, should the settings change while it is on its way.
+    if (action === 'dead-letter') verdict.mustStay = true;
+    const dead = { message: this.sender.protect(queue, message), deadLetterQueue: errors.queue };
+    await (action === 'dead-letter' ? this.store(dead) : this.moveOrDrop(dead));
+
+    const journey = { ...message.journey, verdict: { ...verdict, isNotice: true } };
+    const announced = this.announce(queue, { ...dead.message, journey });
+    // Storing it again is harmless. A move is not, so it must not be repeated for its notice's sake.
+    await (action === 'dead-letter' ? announced : announced.catch(() => undefined));
+    return action;
   }
 
-  private async store(exits: Exits, message: Message): Promise<void> {
-    const deadLetterQueue = exits.plan.errors.queue;
+  private async store({ message, deadLetterQueue }: DeadMessage): Promise<void> {
     const failure = await this.storing.add({ message, deadLetterQueue });
     if (!failure) return;
     const spool = this.spools.get(deadLetterQueue) ?? new Spool(this.broker, deadLetterQueue);
@@ -105,14 +121,14 @@ export class DeadLettering {
     });
   }
 
-  private async moveOrDrop({ plan }: Exits, message: Message): Promise<void> {
-    const [failure] = await this.keeper.keep([{ message, deadLetterQueue: plan.errors.queue }]);
+  private async moveOrDrop(dead: DeadMessage): Promise<void> {
+    const [failure] = await this.keeper.keep([dead]);
     if (failure) throw failure;
   }
 
   /** For other tools that listen to the error exchange. One whose queue is full goes without. */
-  private async announce({ plan, errorRoute }: Exits, notice: Message): Promise<void> {
-    await errorRoute.get();
+  private async announce(plan: QueuePlan, notice: Message): Promise<void> {
+    await this.declarer.declareErrorRoute(plan);
     await publishCopy(this.broker.publisher, plan.errors, notice).catch((error: unknown) => {
       if (!(error instanceof NotPublishedError && error.kind === 'full')) throw error;
     });

@@ -1,19 +1,31 @@
 import { Module } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
 import { Catalogue } from '../catalogue/catalogue';
+import { Declarer } from '../catalogue/declarer';
 import { QueueRecords } from '../catalogue/queue-records';
 import { Sender } from '../catalogue/sender';
 import { GroupActivity } from '../parked/activity';
-import { Tallies } from '../platform/stats/tallies';
-import { Consumers } from './consumers';
+import { Observer } from '../platform/stats/observer';
+import { Statistics } from '../platform/stats/statistics';
+import { ConsumerSupervisor } from './consumer-supervisor';
 import { DeadLettering } from './dead-lettering';
 import { Handlers } from './nest/handlers';
+import { SourceOpener } from './sources/source-opener';
 
-const SHARED = [Catalogue, Consumers, DeadLettering, GroupActivity, QueueRecords, Sender, Tallies];
+const SHARED = [
+  Catalogue,
+  ConsumerSupervisor,
+  DeadLettering,
+  GroupActivity,
+  QueueRecords,
+  Sender,
+  Observer,
+  Statistics,
+];
 
 @Module({
   imports: [DiscoveryModule],
-  providers: [...SHARED, Handlers],
+  providers: [...SHARED, Declarer, Handlers, SourceOpener],
   exports: SHARED,
 })
 export class DeliveryModule {}

@@ -1,23 +1,22 @@
 import { DEFAULT_RETRY, type QueuePlan } from '../catalogue/queue-plan';
 import { afterAttempt } from '../message/attempts';
 import { discreet, isSealed, type Keyring } from '../message/content/keyring';
-import { EXPIRED, isExpired } from '../message/expiry';
+import { expiryOf } from '../message/expiry';
 import type { Attempt } from '../message/journey';
 import type { Message } from '../message/message';
-import type { Tally } from '../platform/stats/tallies';
+import type { QueueObserver } from '../platform/stats/observer';
 import type { RetrySettings } from '../policy/backoff';
-import { classify } from '../policy/classify';
 import type { Standing } from '../policy/decide';
 import type { DeadLetterReason, Failure, TargetFailure } from '../policy/failure';
 import type { Result, Schedulable, Scheduler } from '../policy/hold/scheduler';
+import { openMessage } from './open-message';
 import type { Source, Taken } from './sources/source';
 import { weightOf } from './weight';
 
 export interface DeliveryContext {
-  source: Source;
   scheduler: Scheduler<Delivery>;
   keyring: Keyring;
-  tally: Tally;
+  observer: QueueObserver;
   /** Absent where messages are only passed on as they are: parked, or collected. */
   queue: QueuePlan | undefined;
 }
@@ -34,6 +33,7 @@ export class Delivery implements Schedulable {
 
   constructor(
     private readonly taken: Taken,
+    readonly source: Source,
     private readonly context: DeliveryContext,
   ) {}
 
@@ -49,20 +49,16 @@ export class Delivery implements Schedulable {
     return weightOf(this.message);
   }
 
-  get source(): Source {
-    return this.context.source;
-  }
-
   get receivedAt(): number {
     return this.taken.receivedAt;
   }
 
   get isAbandoned(): boolean {
-    return this.context.source.closed.aborted;
+    return this.source.closed.aborted;
   }
 
   get isExpired(): boolean {
-    return this.context.queue !== undefined && isExpired(this.message);
+    return this.context.queue !== undefined && expiryOf(this.message) !== undefined;
   }
 
   get wasRedelivered(): boolean {
@@ -78,19 +74,12 @@ export class Delivery implements Schedulable {
     const { message, context } = this;
     this.result = undefined;
     this.wasTried = true;
-    if (this.isExpired) {
-      this.expire();
-      return undefined;
-    }
-    if (!context.queue || !isSealed(message.body)) return message;
-    try {
-      return { ...message, body: context.keyring.open(message.body) };
-    } catch (error) {
-      const failure = classify(error);
-      if (failure.fault === 'target') this.hold(failure);
-      else this.leaveAsDead('invalid', failure);
-      return undefined;
-    }
+    const opened = context.queue ? openMessage(message, context.keyring) : message;
+    if ('body' in opened) return opened;
+    // These errors quote no body, so they need no encrypting.
+    if (opened.fault === 'target') this.hold(opened);
+    else this.leaveAsDead('reason' in opened ? opened.reason : 'invalid', opened);
+    return undefined;
   }
 
   /** Takes the failure into evidence, and says where that leaves the message. */
@@ -104,14 +93,14 @@ export class Delivery implements Schedulable {
 
   ack(): void {
     this.result = 'delivered';
-    this.context.tally.acked++;
-    this.context.source.ack(this.taken);
+    this.context.observer.settled('acked');
+    this.source.ack(this.taken);
   }
 
   retry(after: number, error: string): void {
     this.result = 'spent';
-    this.context.tally.retried++;
-    this.context.source.retry(this.taken, afterAttempt(this.message, this.record(error)), after);
+    this.context.observer.settled('retried');
+    this.source.retry(this.taken, afterAttempt(this.message, this.record(error)), after);
   }
 
   deadLetter(reason: DeadLetterReason, error: string): void {
@@ -121,7 +110,7 @@ export class Delivery implements Schedulable {
   /** Leaves it unacked, for the scheduler to try again. */
   hold(failure: TargetFailure): void {
     this.result = this.heldFor = failure;
-    this.context.tally.held++;
+    this.context.observer.settled('held');
     if (this.condemnedBy !== undefined) this.giveUp();
   }
 
@@ -133,24 +122,20 @@ export class Delivery implements Schedulable {
     );
   }
 
-  expire(): void {
-    this.leaveAsDead('expired', { error: EXPIRED });
-  }
-
   handBack(): void {
-    this.context.source.handBack(this.taken, this.wasTried);
+    this.source.handBack(this.taken, this.wasTried);
   }
 
   sendToTail(): void {
     const { journey } = this.message;
     journey.passedOver = this.heldFor ? 'failed' : (journey.passedOver ?? 'untried');
-    this.context.source.sendToTail(this.taken);
+    this.source.sendToTail(this.taken);
   }
 
   private leaveAsDead(reason: DeadLetterReason, failure: Omit<Attempt, 'at'>): void {
     this.result = 'spent';
-    this.context.tally.gaveUp++;
-    this.context.source.deadLetter(this.taken, afterAttempt(this.message, failure, reason));
+    this.context.observer.settled('gaveUp');
+    this.source.deadLetter(this.taken, afterAttempt(this.message, failure, reason));
   }
 
   /** An error can quote the body, so it is as secret as the body is. */

@@ -2,8 +2,8 @@ import type { Options } from 'amqplib';
 import { databaseNow } from '../common/clock';
 import { storableText } from '../policy/failure';
 import type { Journey } from './journey';
+import { JOURNEY_HEADER, JOURNEY_IN_BODY, SENT } from './journey-header';
 import type { Message } from './message';
-import { NOTE, NOTE_IN_BODY, SENT } from './note';
 import {
   carriedHeaders,
   carriedProperties,
@@ -24,11 +24,11 @@ export interface Outgoing {
 /** What is needed to publish a copy. With no `id`, the copy has none. */
 export type Copyable = Pick<Message, 'body' | 'properties' | 'journey'> & {
   id: string | undefined;
-  /** For a FIFO queue. RabbitMQ 4 would reorder by priority, so that travels in the note instead. */
+  /** For a FIFO queue. RabbitMQ 4 would reorder by priority, so that travels in our header instead. */
   keepsOrder?: boolean;
 };
 
-/** A message that starts out from here. Most have nothing to note, and that is quicker to read. */
+/** A message that starts out from here. Most have no journey yet, and a bare mark is quicker to read. */
 export function firstCopy(message: Copyable): Outgoing {
   const { id, body, properties, journey } = message;
   const hidesPriority = message.keepsOrder && properties.priority !== undefined;
@@ -50,7 +50,7 @@ export function plainCopy({ id, body, properties, journey, keepsOrder }: Copyabl
     withheld.priority = options.priority;
     options.priority = undefined;
   }
-  headers[NOTE] = JSON.stringify({ journey, withheld: toPlain(withheld) });
+  headers[JOURNEY_HEADER] = JSON.stringify({ journey, withheld: toPlain(withheld) });
   options.expiration = expirationOf(journey);
   return { body, options };
 }
@@ -66,10 +66,10 @@ function optionsOf(
 
 /** Headers must fit one frame. Where the message's own leave no room for ours, all go in the body. */
 export function packedCopy({ id, body, properties, journey }: Copyable): Outgoing {
-  const note = Buffer.from(JSON.stringify({ journey, withheld: toPlain(properties) }));
-  const headers = { ...summaryHeaders(journey), [NOTE_IN_BODY]: note.length };
+  const header = Buffer.from(JSON.stringify({ journey, withheld: toPlain(properties) }));
+  const headers = { ...summaryHeaders(journey), [JOURNEY_IN_BODY]: header.length };
   return {
-    body: Buffer.concat([note, body]),
+    body: Buffer.concat([header, body]),
     options: { messageId: id, headers, expiration: expirationOf(journey) },
   };
 }
@@ -99,7 +99,7 @@ export function copyAsItCame(
   { id, body, properties, journey }: Copyable,
   isMarked: boolean,
 ): Outgoing {
-  const note = isMarked ? JSON.stringify({ journey, id, withheld: {} }) : undefined;
-  const headers = { ...carriedHeaders(properties.headers), [NOTE]: note };
+  const header = isMarked ? JSON.stringify({ journey, id, withheld: {} }) : undefined;
+  const headers = { ...carriedHeaders(properties.headers), [JOURNEY_HEADER]: header };
   return { body, options: optionsOf(properties, properties.messageId, headers) };
 }

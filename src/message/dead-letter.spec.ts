@@ -2,8 +2,8 @@ import { plainCopy } from './copies';
 import { deadLetterActionOf } from './dead-letter';
 import { readMessage, type Message } from './message';
 
-function diedAndRead(isAwaited: boolean | undefined): Message {
-  const verdict = { reason: 'exhausted' as const, at: new Date(0).toISOString(), isAwaited };
+function diedAndRead(mustStay: boolean | undefined): Message {
+  const verdict = { reason: 'exhausted' as const, at: new Date(0).toISOString(), mustStay };
   const journey = { queue: 'ledger', exchange: '', routingKey: 'ledger', attempts: [], verdict };
   const { body, options } = plainCopy({ id: 'a', body: Buffer.from('a'), properties: {}, journey });
   const raw = { content: body, properties: options, fields: journey };

@@ -11,7 +11,7 @@ export function deadLetterActionOf(
   reason: DeadLetterReason,
   { deadLetterQueue }: { deadLetterQueue?: string | null },
 ): DeadLetterAction {
-  if (journey.replay || journey.verdict?.isAwaited) return 'dead-letter';
+  if (journey.replay || journey.verdict?.mustStay) return 'dead-letter';
   const eligible = properties.headers?.['x-dead-letter-eligible'];
   const text = headerText(eligible) ?? '';
   if (eligible === false || /^\s*false\s*$/i.test(text)) return 'drop';

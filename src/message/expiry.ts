@@ -1,4 +1,5 @@
 import { databaseNow } from '../common/clock';
+import type { MessageFailure } from '../policy/failure';
 import type { Message } from './message';
 
 /** Starts its time to live, unless that has begun. The shorter of its own and its queue's counts. */
@@ -13,8 +14,13 @@ export function setDeadline(
   if (life < Infinity) journey.expiresAt = databaseNow() + life;
 }
 
-export function isExpired({ journey }: Message): boolean {
-  return journey.expiresAt !== undefined && journey.expiresAt <= databaseNow();
-}
+export const EXPIRY: MessageFailure = {
+  fault: 'message',
+  reason: 'expired',
+  error: 'expired: its time to live ran out',
+};
 
-export const EXPIRED = 'expired: its time to live ran out';
+/** The failure of a message whose deadline has passed. */
+export function expiryOf({ journey: { expiresAt } }: Message): MessageFailure | undefined {
+  return expiresAt !== undefined && expiresAt <= databaseNow() ? EXPIRY : undefined;
+}

@@ -27,7 +27,7 @@ export const journeySchema = z.object({
   convicted: z.boolean().optional(),
   /** A hold sent it to the tail. */
   passedOver: z.enum(['failed', 'untried']).optional(),
-  /** `digest` is of the body, as headers can be forwarded onto some other message. */
+  /** Which replay of which dead letter this is. `digest` is of the body, and shows if a consumer has copied our header onto some other message. */
   replay: z.object({ key: z.guid(), number: z.int32().positive(), digest: z.string() }).optional(),
   /** Set on the way to the dead-letter queue. */
   verdict: z
@@ -36,8 +36,8 @@ export const journeySchema = z.object({
       at: time,
       /** The dead letter's key, where it is fixed beforehand, as for a FIFO group to wait on. */
       key: z.guid().optional(),
-      /** Its FIFO group waits for a dead letter, so it must become one, and not move. */
-      isAwaited: z.boolean().optional(),
+      /** It must become a dead letter and not move, as its FIFO group may be waiting for one. */
+      mustStay: z.boolean().optional(),
       /** It is taken care of, and this copy is only for others who listen to the error exchange. */
       isNotice: z.boolean().optional(),
     })

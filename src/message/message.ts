@@ -2,7 +2,7 @@ import { hash, randomUUID } from 'node:crypto';
 import type { Message as Raw } from 'amqplib';
 import type { Content } from './content/encoding';
 import type { Journey } from './journey';
-import { readNote, SENT } from './note';
+import { readJourneyHeader, SENT } from './journey-header';
 import {
   carriedHeaders,
   carriedProperties,
@@ -51,25 +51,25 @@ export function readMessage(raw: Raw, queue: string, isDeadLetterQueue = false):
     return message;
   }
 
-  const note = properties.headers && readNote(properties.headers, raw.content);
+  const carried = properties.headers && readJourneyHeader(properties.headers, raw.content);
   // A service that forwards headers hands us the journey of some other queue.
-  if (!note || !(isDeadLetterQueue || note.journey.queue === queue)) return message;
+  if (!carried || !(isDeadLetterQueue || carried.journey.queue === queue)) return message;
 
-  const withheld = fromPlain(note.withheld);
+  const withheld = fromPlain(carried.withheld);
   // If the broker dead-lettered it, the broker's headers tell why. Otherwise they are about a wait.
-  const pick = isDeadLetterQueue && !note.journey.verdict ? withoutOwnHeaders : carriedHeaders;
+  const pick = isDeadLetterQueue && !carried.journey.verdict ? withoutOwnHeaders : carriedHeaders;
   const headers = { ...withheld.headers, ...pick(properties.headers) };
   message.isNew = false;
-  message.body = raw.content.subarray(note.bytesInBody);
-  message.journey = note.journey;
-  if (storedId === undefined && note.id && isAbout(note.journey, message.body)) {
-    message.id = note.id;
+  message.body = raw.content.subarray(carried.bytesInBody);
+  message.journey = carried.journey;
+  if (storedId === undefined && carried.id && isAbout(carried.journey, message.body)) {
+    message.id = carried.id;
     message.idIsStored = true;
   }
   message.properties = Object.assign(carriedProperties(properties, undefined, headers), withheld, {
     headers,
     // Otherwise the copy's message id may be one that we made, and the producer's is withheld.
-    messageId: note.id === undefined ? withheld.messageId : properties.messageId,
+    messageId: carried.id === undefined ? withheld.messageId : properties.messageId,
   });
   return message;
 }

@@ -6,7 +6,7 @@ import {
 } from '@nestjs/common';
 import { SECOND } from '../common/duration';
 import type { Consumer } from '../delivery/consumer';
-import { Consumers } from '../delivery/consumers';
+import { ConsumerSupervisor } from '../delivery/consumer-supervisor';
 
 interface Logged {
   retried: number;
@@ -21,7 +21,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly logged = new WeakMap<Consumer, Logged>();
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly consumers: Consumers) {}
+  constructor(private readonly consumers: ConsumerSupervisor) {}
 
   onApplicationBootstrap(): void {
     this.timer = setInterval(
@@ -37,7 +37,7 @@ export class ActivityLog implements OnApplicationBootstrap, OnModuleDestroy {
   private log(consumer: Consumer): void {
     const queue = consumer.plan.name;
     const before = this.logged.get(consumer) ?? { retried: 0, deadLettered: 0 };
-    const { retried, gaveUp: deadLettered } = consumer.tally;
+    const { retried, gaveUp: deadLettered } = consumer.observer.counts;
     const { state, reason } = consumer.status;
     const holding =
       state === 'holding' ? reason : state === 'consuming' ? undefined : before.holding;

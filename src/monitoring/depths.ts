@@ -3,7 +3,7 @@ import { Catalogue } from '../catalogue/catalogue';
 import type { QueuePlan } from '../catalogue/queue-plan';
 import type { QueueStatus } from '../catalogue/status';
 import { Causes, type OpenDeadLetters } from '../dead-letters/browse/causes';
-import { Consumers } from '../delivery/consumers';
+import { ConsumerSupervisor } from '../delivery/consumer-supervisor';
 import { countParked, lifeOfCounts, NOTHING_PARKED } from '../parked/counts';
 import { countWithPriority } from '../parked/priorities';
 import { Broker } from '../platform/broker/broker';
@@ -39,7 +39,7 @@ export class Depths {
   private readonly priorityCounts = new Shared(() => countWithPriority(this.database));
 
   constructor(
-    private readonly consumers: Consumers,
+    private readonly consumers: ConsumerSupervisor,
     private readonly catalogue: Catalogue,
     private readonly broker: Broker,
     private readonly database: Database,

@@ -3,10 +3,9 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom
 import { QUEUE_STATES } from '../catalogue/status';
 import { databaseNow } from '../common/clock';
 import { SECOND } from '../common/duration';
-import { Consumers } from '../delivery/consumers';
 import { Allow, GuardedController } from '../platform/access/access.guard';
 import { Operation } from '../platform/http/describe';
-import { Tallies } from '../platform/stats/tallies';
+import { Observer } from '../platform/stats/observer';
 import { ChannelHealth } from './channel-health';
 import { Depths } from './depths';
 
@@ -23,8 +22,7 @@ export class MetricsController {
   private readonly lasting = new Registry();
 
   constructor(
-    consumers: Consumers,
-    private readonly tallies: Tallies,
+    private readonly observer: Observer,
     private readonly depths: Depths,
     private readonly health: ChannelHealth,
   ) {
@@ -36,8 +34,9 @@ export class MetricsController {
       buckets: [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30],
       registers: [this.lasting],
     });
-    consumers.onCall = (queue, milliseconds) =>
-      deliveryTime.observe({ queue }, milliseconds / SECOND);
+    observer.onAttempt.push((queue, milliseconds) =>
+      deliveryTime.observe({ queue }, milliseconds / SECOND),
+    );
   }
 
   @Get()
@@ -119,9 +118,9 @@ export class MetricsController {
       oldest.set({ queue: queue ?? '' }, ageOf(open?.get(queue)?.oldestAt, databaseNow()));
     }
     for (const queue of Object.keys(depths)) {
-      const tally = this.tallies.of(queue);
+      const { counts } = this.observer.of(queue);
       for (const [key, outcome] of Object.entries(OUTCOMES))
-        outcomes.inc({ queue, outcome }, tally[key as keyof typeof OUTCOMES]);
+        outcomes.inc({ queue, outcome }, counts[key as keyof typeof OUTCOMES]);
     }
     return registers[0];
   }

@@ -4,7 +4,7 @@ import { DAY, HOUR, MINUTE, SECOND } from '../common/duration';
 import { duration } from '../platform/config/duration';
 import { ackTimeout, delay, queueSettingsSchema, ttl } from '../platform/config/queue-settings';
 import { count, flag } from '../platform/config/values';
-import { STATISTICS, type Statistic } from '../platform/stats/tallies';
+import { STATISTICS, type Statistic } from '../platform/stats/observer';
 
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
 const MAX_BATCH = 1000;

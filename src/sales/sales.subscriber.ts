@@ -1,8 +1,8 @@
 import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
 import { prepareThenWrite, type Batch, type Outcome } from '../delivery/batch';
+import { toQueue } from '../delivery/nest/handler-options';
 import { RetryInterceptor } from '../delivery/nest/retry.interceptor';
-import { toQueue } from '../delivery/nest/subscription';
 import { messageKey } from '../message/content/message-key';
 import { contentOfMessage, type Message } from '../message/message';
 import { readSale } from './read-sale';

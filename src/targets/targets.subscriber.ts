@@ -2,8 +2,8 @@ import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
 import { HTTP_HANDLER, TABLE_HANDLER } from '../catalogue/queue-plan';
 import type { Batch, Outcome } from '../delivery/batch';
+import { toPlannedQueues } from '../delivery/nest/handler-options';
 import { RetryInterceptor } from '../delivery/nest/retry.interceptor';
-import { toPlannedQueues } from '../delivery/nest/subscription';
 import { Targets } from './targets';
 
 /** The handlers of the queues whose target is named in the config. */

@@ -141,3 +141,16 @@ it('leaves alone an exchange that is named like a pause of one of its queues', a
   await service.post('/api/queues/subscription/resume');
   await eventually(async () => expect(await markers()).toEqual(['subscription.paused']));
 });
+
+it('keeps what a tool on the error exchange gives up on, though it bears our headers', async () => {
+  const channel = await stage.channel();
+  await channel.assertQueue('watcher.errors');
+  await channel.assertQueue('watcher');
+  const service = await stage.start({ collect: [{ queue: 'watcher.errors' }] });
+  await channel.bindQueue('watcher', 'salesErrorEx', 'dead');
+  await stage.publish('bad', { messageId: 'watched' });
+
+  const { headers } = (await stage.take('watcher')).properties;
+  await stage.publish('alert', { messageId: 'alert', headers }, 'watcher.errors');
+  await service.deadLetterOf('alert');
+});

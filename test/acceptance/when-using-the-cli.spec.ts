@@ -378,7 +378,7 @@ test('status says what is down while the service is unhealthy', async () => {
 
     expect(code).toBe(1);
     expect(stdout).toMatch(/^RabbitMQ +up\nPostgreSQL +DOWN: \S/m);
-    expect(stdout).toMatch(new RegExp(`^${SALES} +consuming +0 +0 +0 +\\?`, 'm'));
+    expect(stdout).toMatch(new RegExp(`^${SALES} +consuming +0 +0 +\\? +\\?`, 'm'));
   });
 });
 

@@ -48,3 +48,17 @@ it('goes on retrying while the database is out, and lets no long wait keep other
   await service.depthsBecome({ state: 'consuming', retrying: 200, unacked: 0 }, 'patient');
   expect(target.requests).toHaveLength(204);
 });
+
+it('loses no expired message that the collector has in hand at a stop', async () => {
+  const proxy = await stage.proxy(stage.databaseUrl);
+  const config = { sales: false, queues: { reminders: {} } };
+  const before = await stage.start(config, { DATABASE_URL: proxy.url });
+  proxy.refuse();
+  await before.send('reminders', { body: 'late', ttl: 50 });
+  await before.healthBecomes(503, {
+    queues: { collectors: { 'reminders.dead-letters': { state: 'holding', unacked: 1 } } },
+  });
+  await before.stop();
+
+  await (await stage.start(config)).deadLetters(1, 'cause=expired');
+});

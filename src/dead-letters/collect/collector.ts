@@ -4,17 +4,20 @@ import { Catalogue } from '../../catalogue/catalogue';
 import { COLLECT_HANDLER, type QueuePlan } from '../../catalogue/queue-plan';
 import { Sender, type Draft } from '../../catalogue/sender';
 import { asHold, type Batch, type Outcome } from '../../delivery/batch';
-import type { DeadLetterKeeper, DeadMessage } from '../../delivery/dead-lettering';
+import {
+  safeActionOf,
+  type DeadLetterKeeper,
+  type DeadMessage,
+} from '../../delivery/dead-lettering';
+import { toPlannedQueues } from '../../delivery/nest/handler-options';
 import { RetryInterceptor } from '../../delivery/nest/retry.interceptor';
-import { toPlannedQueues } from '../../delivery/nest/subscription';
 import { Keyring } from '../../message/content/keyring';
-import { deadLetterKeyOf, deadLetterActionOf, MOVED_FROM_HEADER } from '../../message/dead-letter';
+import { deadLetterKeyOf, MOVED_FROM_HEADER } from '../../message/dead-letter';
 import { carriedHeaders, carriedProperties } from '../../message/properties';
 import { Broker } from '../../platform/broker/broker';
-import { losesMessages } from '../../platform/broker/management/queue-setup';
 import { Settings } from '../../platform/config/settings';
 import { Database } from '../../platform/database/database';
-import { Tallies } from '../../platform/stats/tallies';
+import { Observer } from '../../platform/stats/observer';
 import { arrivalOf, type Arrival } from './arrival';
 import { storeArrivals } from './store-arrivals';
 
@@ -39,7 +42,7 @@ export class Collector implements DeadLetterKeeper {
     private readonly settings: Settings,
     private readonly catalogue: Catalogue,
     private readonly sender: Sender,
-    private readonly tallies: Tallies,
+    private readonly observer: Observer,
     private readonly keyring: Keyring,
   ) {}
 
@@ -53,8 +56,7 @@ export class Collector implements DeadLetterKeeper {
   async keep(dead: DeadMessage[]): Promise<Outcome[]> {
     const sorted: Sorted[] = [];
     try {
-      for (const item of dead) sorted.push(this.sort(item));
-      await this.cancelUnsafeMoves(sorted);
+      for (const item of dead) sorted.push(await this.sort(item));
       const stored = sorted.filter(({ next, isDropped }) => !next && !isDropped);
       // This can be repeated harmlessly, so it goes first.
       if (stored.length > 0)
@@ -68,21 +70,12 @@ export class Collector implements DeadLetterKeeper {
 
     const finish = async ({ arrival, source, next, isDropped }: Sorted): Promise<undefined> => {
       if (next) await this.sender.send(next, [draftOf(arrival)]);
-      if (source) this.tallies.of(source.name)[isDropped ? 'dropped' : 'deadLettered']++;
+      if (source) this.observer.of(source.name).settled(isDropped ? 'dropped' : 'deadLettered');
     };
     return Promise.all(sorted.map((item) => finish(item).catch(asHold)));
   }
 
-  /** A message stays a dead letter if the queue that it would move to is known to drop messages. */
-  private async cancelUnsafeMoves(sorted: Sorted[]): Promise<void> {
-    for (const queue of new Set(sorted.flatMap(({ next }) => next ?? []))) {
-      const setup = await this.broker.management.setupOf(queue.name);
-      if (!setup || !losesMessages(setup)) continue;
-      for (const item of sorted) if (item.next === queue) item.next = undefined;
-    }
-  }
-
-  private sort({ message, deadLetterQueue }: DeadMessage): Sorted {
+  private async sort({ message, deadLetterQueue }: DeadMessage): Promise<Sorted> {
     const origin = this.settings.config.collect.find(
       ({ queue }) => queue === deadLetterQueue,
     )?.origin;
@@ -91,16 +84,16 @@ export class Collector implements DeadLetterKeeper {
     const arrival = source ? this.protect(read, source) : read;
     if (source?.errors.queue !== deadLetterQueue) return { arrival };
 
-    const fate = deadLetterActionOf(message, arrival.reason, source.settings);
-    const nextName = fate === 'move' && source.settings.deadLetterQueue;
+    const action = await safeActionOf(message, arrival.reason, source, this.broker);
+    const nextName = action === 'move' && source.settings.deadLetterQueue;
     const next = nextName ? this.catalogue.get(nextName) : undefined;
-    return { arrival, source, next, isDropped: fate === 'drop' };
+    return { arrival, source, next, isDropped: action === 'drop' };
   }
 
   /** What the broker or another tool has dead-lettered can still be in the clear. */
   private protect(arrival: Arrival, source: QueuePlan): Arrival {
     const clear = arrival.message;
-    const message = this.catalogue.exitsOf(source).protect(clear);
+    const message = this.sender.protect(source, clear);
     if (message.body === clear.body) return arrival;
     // Not from the sealed body, which differs each time, nor from the clear one, which could be guessed.
     const isKeyFixed = arrival.replay !== undefined || clear.journey.verdict?.key !== undefined;

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { QueueRecords } from '../../catalogue/queue-records';
 import { SECOND } from '../../common/duration';
-import { Consumers } from '../../delivery/consumers';
+import { ConsumerSupervisor } from '../../delivery/consumer-supervisor';
 import { hasLocks } from '../../parked/counts';
 import { Broker } from '../../platform/broker/broker';
 import { Database } from '../../platform/database/database';
@@ -25,7 +25,7 @@ export class Destinations {
 
   constructor(
     private readonly broker: Broker,
-    private readonly consumers: Consumers,
+    private readonly consumers: ConsumerSupervisor,
     private readonly records: QueueRecords,
     private readonly database: Database,
     private readonly lengthLimits: LengthLimits,

@@ -7,10 +7,10 @@ import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper';
 import { defer, from, isObservable, lastValueFrom, mergeAll, type Observable } from 'rxjs';
 import { ConfigError } from '../../platform/config/config-error';
 import type { Pipeline } from '../batch';
-import { CONNECTION, type Method, type Subscription } from './subscription';
+import { CONNECTION, type Method, type HandlerOptions } from './handler-options';
 
 export interface Handler {
-  subscription: Subscription;
+  subscription: HandlerOptions;
   pipeline: Pipeline;
 }
 
@@ -51,7 +51,7 @@ export class Handlers {
     return this.scanner.getAllMethodNames(prototype).flatMap((name) => {
       const method = prototype?.[name];
       const subscription =
-        method && this.reflector.get<Subscription | undefined>(RABBIT_HANDLER, method);
+        method && this.reflector.get<HandlerOptions | undefined>(RABBIT_HANDLER, method);
       if (!method || subscription?.connection !== CONNECTION) return [];
       if (!wrapper.isDependencyTreeStatic() || wrapper.isTransient) {
         throw new ConfigError(

@@ -1,18 +1,18 @@
 import type { Channel, Message as Raw } from 'amqplib';
-import type { Exits } from '../../catalogue/exits';
-import type { LanePlan } from '../../catalogue/queue-plan';
+import type { ConsumerPlan, QueuePlan } from '../../catalogue/queue-plan';
+import type { Sender } from '../../catalogue/sender';
 import { SECOND } from '../../common/duration';
 import { readMessage, type Message } from '../../message/message';
 import type { Broker } from '../../platform/broker/broker';
-import { Intake, START_AGAIN } from '../../platform/broker/intake';
+import { ConsumerChannel, START_AGAIN } from '../../platform/broker/consumer-channel';
 import { addressOf } from '../../platform/broker/layout';
 import { publishCopy } from '../../platform/broker/publish-copy';
 import type { AfterReturns } from '../../platform/broker/queue-type';
 import { Coalescer } from '../../platform/concurrency/coalescer';
-import { atMost, pause } from '../../platform/concurrency/time';
+import { pause } from '../../platform/concurrency/time';
 import type { DeadLettering } from '../dead-lettering';
 import type { ReplayOutcomes } from '../replay-outcomes';
-import { SETTLE_AGAIN_AFTER, Settling } from './settling';
+import { SETTLE_AGAIN_AFTER, PendingAcks } from './pending-acks';
 import type { Source, Taken } from './source';
 
 const REPLACED_AT_A_TIME = { size: 200, concurrency: 1 };
@@ -35,8 +35,7 @@ interface Parts {
   broker: Broker;
   replays: ReplayOutcomes;
   deadLettering: DeadLettering;
-  /** Absent on a dead-letter queue, whose messages have nowhere further to go. */
-  exits: Exits | undefined;
+  sender: Sender;
 }
 
 /**
@@ -46,8 +45,8 @@ interface Parts {
  */
 export class BrokerSource implements Source {
   readonly closed: AbortSignal;
-  private readonly intake: Intake;
-  private readonly settling: Settling<Unacked>;
+  private readonly channel: ConsumerChannel;
+  private readonly pending: PendingAcks<Unacked>;
   private readonly toTail = new Coalescer(
     (taken: Unacked[]) => this.replaceAll(taken),
     REPLACED_AT_A_TIME,
@@ -56,12 +55,12 @@ export class BrokerSource implements Source {
   private onTaken: (taken: Unacked) => void = () => undefined;
 
   constructor(
-    private readonly plan: LanePlan,
+    private readonly plan: ConsumerPlan,
     channel: Channel,
     private readonly afterReturns: AfterReturns,
     private readonly parts: Parts,
   ) {
-    this.intake = new Intake(parts.broker.consuming, channel, {
+    this.channel = new ConsumerChannel(parts.broker.consuming, channel, {
       queue: plan.name,
       maxPrefetch: plan.limits.prefetch,
       keepsOrder: plan.limits.keepsOrder === true,
@@ -69,39 +68,39 @@ export class BrokerSource implements Source {
       onMessage: (raw) => this.take(raw),
       onOverflow: (raw) => this.putBack(this.read(raw), false),
     });
-    this.closed = this.intake.closed;
-    this.settling = new Settling(plan.name, this.closed, () => this.intake.setAside());
+    this.closed = this.channel.closed;
+    this.pending = new PendingAcks(plan.name, this.closed, () => this.channel.setAside());
   }
 
   get unacked(): number {
-    return this.intake.unacked;
+    return this.channel.unacked;
   }
 
   get problem(): string | undefined {
-    return this.settling.problem;
+    return this.pending.problem;
   }
 
   start(onTaken: (taken: Taken) => void): Promise<void> {
     this.onTaken = onTaken;
-    return this.intake.start();
+    return this.channel.start();
   }
 
   stopTaking(): Promise<void> {
-    return this.intake.stopTaking();
+    return this.channel.stopTaking();
   }
 
   async flush(): Promise<void> {
-    await atMost(SECOND / 2, this.settling.idle());
-    await Promise.all(this.settling.giveUp(() => true).map((taken) => this.putBack(taken, true)));
-    await this.intake.deliverAcks();
+    await this.pending.idle();
+    await Promise.all(this.pending.giveUp(() => true).map((taken) => this.putBack(taken, true)));
+    await this.channel.deliverAcks();
   }
 
   close(reason?: unknown): Promise<void> {
-    return this.intake.close(reason);
+    return this.channel.close(reason);
   }
 
   async ready(): Promise<number> {
-    if (!this.intake.isFull || !this.canReplace) return 0;
+    if (!this.channel.isFull || !this.canReplace) return 0;
     return (await this.parts.broker.topology.inspect(this.plan.name))?.ready ?? 0;
   }
 
@@ -114,7 +113,7 @@ export class BrokerSource implements Source {
     const isOld = ({ receivedAt }: Taken): boolean => receivedAt < oldest;
     if (this.plan.limits.keepsOrder) return isOld;
     if (!this.canReplace) return undefined;
-    for (const taken of this.settling.giveUp(isOld)) this.sendToTail(taken);
+    for (const taken of this.pending.giveUp(isOld)) this.sendToTail(taken);
     const redeliveredBefore = Date.now() - RENEW_REDELIVERED_AFTER[this.afterReturns];
     return (taken) =>
       isOld(taken) || (isHolding && taken.wasRedelivered && taken.receivedAt <= redeliveredBefore);
@@ -124,19 +123,19 @@ export class BrokerSource implements Source {
     // Being parked or collected is not the end of a replay.
     const replay = this.plan.role === 'target' && taken.message.journey.replay;
     if (replay) this.ackAfter(taken, () => this.parts.replays.resolve(replay));
-    else this.intake.ack(taken.raw);
+    else this.channel.ack(taken.raw);
   }
 
   /** It waits in PostgreSQL or, while that is out, in hand. */
   retry(taken: Unacked, copy: Message, wait: number): void {
     const dueAt = Date.now() + wait;
-    this.settling.persist(taken, async () => {
+    this.pending.persist(taken, async () => {
       try {
-        await this.exits.park(copy, dueAt - Date.now());
-        this.intake.ack(taken.raw);
+        await this.parts.sender.park(this.queue, copy, dueAt - Date.now());
+        this.channel.ack(taken.raw);
       } catch (error) {
         if (dueAt - Date.now() > 2 * SETTLE_AGAIN_AFTER) throw error;
-        this.intake.setAside();
+        this.channel.setAside();
         await pause(Math.max(dueAt - Date.now(), 0), this.closed);
         this.offerAgain({ ...taken, message: copy });
       }
@@ -144,22 +143,22 @@ export class BrokerSource implements Source {
   }
 
   deadLetter(taken: Unacked, copy: Message): void {
-    this.ackAfter(taken, () => this.parts.deadLettering.send(this.exits, copy));
+    this.ackAfter(taken, () => this.parts.deadLettering.send(this.queue, copy));
   }
 
   sendToTail(taken: Unacked): void {
     // Copies would change the order, so there all go back together, by the end of this channel.
     if (this.plan.limits.keepsOrder) void this.close(START_AGAIN);
-    else this.settling.track(this.toTail.add(taken));
+    else this.pending.track(this.toTail.add(taken));
   }
 
   handBack(taken: Unacked, wasTried: boolean): void {
-    if (!this.plan.limits.keepsOrder) this.settling.track(this.putBack(taken, wasTried));
+    if (!this.plan.limits.keepsOrder) this.pending.track(this.putBack(taken, wasTried));
   }
 
-  private get exits(): Exits {
-    if (!this.parts.exits) throw new Error(`${this.plan.name} neither retries nor dead-letters`);
-    return this.parts.exits;
+  private get queue(): QueuePlan {
+    if (this.plan.role !== 'collect') return this.plan.queue;
+    throw new Error(`${this.plan.name} neither retries nor dead-letters`);
   }
 
   private get canReplace(): boolean {
@@ -173,8 +172,13 @@ export class BrokerSource implements Source {
 
   private take(raw: Raw): void {
     const taken = this.read(raw);
-    const isNotice = this.plan.role === 'collect' && taken.message.journey.verdict?.isNotice;
-    if (isNotice) this.intake.ack(raw);
+    // A notice in any other queue, or one that the broker has dead-lettered, is someone's failure.
+    const isOwnNotice =
+      this.plan.role === 'collect' &&
+      this.plan.declaration !== undefined &&
+      taken.message.journey.verdict?.isNotice &&
+      !raw.properties.headers?.['x-death'];
+    if (isOwnNotice) this.channel.ack(raw);
     else this.onTaken(taken);
   }
 
@@ -183,14 +187,14 @@ export class BrokerSource implements Source {
     if (!this.closed.aborted) this.onTaken(taken);
   }
 
-  private ackAfter(taken: Unacked, step: () => Promise<void>): void {
-    this.settling.persist(taken, () => step().then(() => this.intake.ack(taken.raw)));
+  private ackAfter(taken: Unacked, step: () => Promise<unknown>): void {
+    this.pending.persist(taken, () => step().then(() => this.channel.ack(taken.raw)));
   }
 
   /** A try that failed may have reached the target all the same, under an id made on receipt. */
   private async putBack(taken: Unacked, wasTried: boolean): Promise<void> {
     const needsCopy = this.afterReturns !== 'nothing' || (wasTried && !taken.message.idIsStored);
-    if (!needsCopy || !(await this.replace(taken))) this.intake.requeue(taken.raw);
+    if (!needsCopy || !(await this.replace(taken))) this.channel.requeue(taken.raw);
   }
 
   private async replaceAll(all: Unacked[]): Promise<undefined[]> {
@@ -199,7 +203,7 @@ export class BrokerSource implements Source {
       this.replaceAgainAt = Date.now() + REPLACE_AGAIN_AFTER;
       this.offerAgain(taken);
     };
-    await this.intake.replace(
+    await this.channel.replace(
       all.map(({ raw }) => raw),
       () => Promise.all(all.map(replaceOrKeep)),
     );
@@ -208,16 +212,20 @@ export class BrokerSource implements Source {
 
   /** False if no copy could be made. */
   private async replace({ raw, message }: Unacked): Promise<boolean> {
-    const { exits, broker } = this.parts;
+    const { sender, broker } = this.parts;
+    const { plan } = this;
     // The broker is delivering it again already.
     if (this.closed.aborted) return false;
     try {
-      await (exits?.toTail(message) ??
-        publishCopy(broker.publisher, addressOf(this.plan.name), message));
+      // A dead letter has no deadline left. With one, its copy would expire in the dead-letter queue.
+      if (plan.role === 'collect') message.journey.expiresAt = undefined;
+      await (plan.role === 'collect'
+        ? publishCopy(broker.publisher, addressOf(plan.name), message)
+        : sender.putBack(plan.queue, message));
     } catch {
       return false;
     }
-    this.intake.ack(raw, true);
+    this.channel.ack(raw, true);
     return true;
   }
 }

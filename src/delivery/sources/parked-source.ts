@@ -19,7 +19,7 @@ import { Coalescer } from '../../platform/concurrency/coalescer';
 import { atMost, pause, within } from '../../platform/concurrency/time';
 import type { Database } from '../../platform/database/database';
 import type { ReplayOutcomes } from '../replay-outcomes';
-import { Settling } from './settling';
+import { PendingAcks } from './pending-acks';
 import type { Source, Taken } from './source';
 
 const LEASE = 10 * SECOND;
@@ -46,7 +46,7 @@ export class ParkedSource implements Source {
   readonly closed = this.closing.signal;
   private readonly lock = randomUUID();
   private readonly inHand = new Set<Leased>();
-  private readonly settling: Settling<Leased>;
+  private readonly pending: PendingAcks<Leased>;
   private readonly acks = new Coalescer((taken: Leased[]) => this.removeAll(taken), ONE_AT_A_TIME);
   private readonly returns = new Coalescer(
     (returns: Return[]) => this.returnAll(returns),
@@ -62,7 +62,7 @@ export class ParkedSource implements Source {
     private readonly parts: Parts,
   ) {
     setMaxListeners(0, this.closed);
-    this.settling = new Settling(queue.name, this.closed);
+    this.pending = new PendingAcks(queue.name, this.closed);
   }
 
   get unacked(): number {
@@ -70,7 +70,7 @@ export class ParkedSource implements Source {
   }
 
   get problem(): string | undefined {
-    return this.settling.problem;
+    return this.pending.problem;
   }
 
   async start(onTaken: (taken: Taken) => void): Promise<void> {
@@ -84,7 +84,7 @@ export class ParkedSource implements Source {
   }
 
   flush(): Promise<void> {
-    return this.settling.idle();
+    return this.pending.idle();
   }
 
   /** Gives back what is in hand, so that nobody has to wait for the lease to end. */
@@ -187,7 +187,7 @@ export class ParkedSource implements Source {
   }
 
   private settle(taken: Leased, step: () => Promise<unknown>): void {
-    this.settling.persist(taken, async () => {
+    this.pending.persist(taken, async () => {
       await step();
       this.inHand.delete(taken);
       this.parts.activity.announce(this.queue.name);

@@ -1,11 +1,12 @@
-import type { Exits } from '../../catalogue/exits';
+import type { QueuePlan } from '../../catalogue/queue-plan';
+import type { Sender } from '../../catalogue/sender';
 import { SECOND } from '../../common/duration';
 import { setDeadline } from '../../message/expiry';
 import { readMessage } from '../../message/message';
 import type { Broker } from '../../platform/broker/broker';
 import { limitOf } from '../../platform/broker/management/queue-setup';
 import { ackPulled } from '../../platform/broker/pull';
-import { countSent, type Tally } from '../../platform/stats/tallies';
+import type { QueueObserver } from '../../platform/stats/observer';
 
 const USE_EVERY = 2 * SECOND;
 
@@ -20,15 +21,15 @@ export class PausedQueue {
   private hasFailed = false;
 
   constructor(
-    private readonly exits: Exits,
+    private readonly plan: QueuePlan,
     private readonly broker: Broker,
-    private readonly tally: Tally,
+    private readonly sender: Sender,
+    private readonly observer: QueueObserver,
   ) {}
 
   /** Call it every few seconds. */
   async keepAlive(isQuorum: boolean): Promise<void> {
-    const { plan } = this.exits;
-    const { broker } = this;
+    const { plan, broker } = this;
     this.usedAt ??= Date.now();
     if (!isQuorum || this.hasFailed || broker.obstacle) return;
     if (Date.now() - this.usedAt < USE_EVERY) return;
@@ -40,9 +41,9 @@ export class PausedQueue {
       if (!raw) return;
       const message = readMessage(raw, plan.name);
       setDeadline(message, plan.settings);
-      if (message.isNew && !raw.fields.redelivered) countSent(this.tally, message.body);
+      if (message.isNew && !raw.fields.redelivered) this.observer.sent(message);
       this.hasFailed = true;
-      await this.exits.toTail(message);
+      await this.sender.putBack(plan, message);
       this.hasFailed = false;
       await ackPulled(channel, [raw]);
     });

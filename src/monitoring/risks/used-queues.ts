@@ -1,4 +1,4 @@
-import { planLanes, type QueuePlan } from '../../catalogue/queue-plan';
+import { planConsumers, type QueuePlan } from '../../catalogue/queue-plan';
 import type { ErrorRoute, QueueDeclaration } from '../../platform/broker/layout';
 import type { Config } from '../../platform/config/schema';
 
@@ -16,7 +16,7 @@ export interface UsedQueue {
 }
 
 export function usedQueues(plans: QueuePlan[], config: Config): UsedQueue[] {
-  const lanes = planLanes(plans, config);
+  const lanes = planConsumers(plans, config);
   const consumed = new Set(lanes.map(({ name }) => name));
   return [...plans, ...lanes.filter((lane) => lane.role === 'collect')].map((queue) => ({
     name: queue.name,

@@ -1,7 +1,7 @@
 import { databaseNow } from '../../common/clock';
 import { DAY, HOUR, MINUTE } from '../../common/duration';
 import type { Sql } from '../database/database';
-import { STATISTICS, type Statistic } from './tallies';
+import { STATISTICS, type Statistic } from './observer';
 
 export type Counts = Record<Statistic, number>;
 

@@ -1,7 +1,7 @@
 import { ConflictException, Injectable, UnprocessableEntityException } from '@nestjs/common';
 import { z } from 'zod';
 import { Catalogue } from '../../catalogue/catalogue';
-import { Consumers } from '../../delivery/consumers';
+import { ConsumerSupervisor } from '../../delivery/consumer-supervisor';
 import { audit, type Change } from '../../platform/audit/audit';
 import { Broker } from '../../platform/broker/broker';
 import { Semaphore } from '../../platform/concurrency/semaphore';
@@ -49,7 +49,7 @@ export class Changes {
     private readonly database: Database,
     private readonly broker: Broker,
     private readonly catalogue: Catalogue,
-    private readonly consumers: Consumers,
+    private readonly consumers: ConsumerSupervisor,
   ) {}
 
   /**

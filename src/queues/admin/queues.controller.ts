@@ -10,7 +10,7 @@ import { Operation } from '../../platform/http/describe';
 import { ValidBody, ValidQuery } from '../../platform/http/input';
 import { pageSchema, wholePage, type Page } from '../../platform/http/page';
 import { readSeries } from '../../platform/stats/series';
-import { Tallies } from '../../platform/stats/tallies';
+import { Statistics } from '../../platform/stats/statistics';
 import {
   forceSchema,
   pauseStateSchema,
@@ -35,7 +35,7 @@ export class QueuesController {
     private readonly admin: QueueAdmin,
     private readonly removal: QueueRemoval,
     private readonly depths: Depths,
-    private readonly tallies: Tallies,
+    private readonly statistics: Statistics,
     private readonly database: Database,
   ) {}
 
@@ -116,7 +116,7 @@ export class QueuesController {
     @ValidQuery(statsQuerySchema) { range }: StatsQuery,
   ): Promise<Stats> {
     const plan = await this.catalogue.require(name);
-    await this.tallies.save();
+    await this.statistics.save();
     const [{ ready, retrying, unacked, locked, delayed }, series] = await Promise.all([
       this.depths.ofOne(plan),
       readSeries(this.database, name, range),

@@ -1,6 +1,6 @@
 import { Delete, Get, NotFoundException, Param, Post } from '@nestjs/common';
 import { Catalogue } from '../../catalogue/catalogue';
-import { Consumers } from '../../delivery/consumers';
+import { ConsumerSupervisor } from '../../delivery/consumer-supervisor';
 import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
 import type { Caller } from '../../platform/access/callers';
 import { audit } from '../../platform/audit/audit';
@@ -35,7 +35,7 @@ import { cancelDelayed, listDelayed } from './delayed';
 export class WaitingController {
   constructor(
     private readonly catalogue: Catalogue,
-    private readonly consumers: Consumers,
+    private readonly consumers: ConsumerSupervisor,
     private readonly groups: WaitingGroups,
     private readonly database: Database,
   ) {}

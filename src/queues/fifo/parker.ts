@@ -3,17 +3,18 @@ import { RabbitSubscribe } from '@golevelup/nestjs-rabbitmq';
 import { Injectable, UseInterceptors } from '@nestjs/common';
 import { Catalogue } from '../../catalogue/catalogue';
 import { PARK_HANDLER } from '../../catalogue/queue-plan';
+import { Sender } from '../../catalogue/sender';
 import { allOrHold, type Batch, type Outcome } from '../../delivery/batch';
 import type { Delivery } from '../../delivery/delivery';
+import { toPlannedQueues } from '../../delivery/nest/handler-options';
 import { RetryInterceptor } from '../../delivery/nest/retry.interceptor';
-import { toPlannedQueues } from '../../delivery/nest/subscription';
 import { Keyring } from '../../message/content/keyring';
 import { setDeadline } from '../../message/expiry';
 import { GroupActivity } from '../../parked/activity';
 import { appendToGroups, lockGroups } from '../../parked/groups';
 import { addWithPriority } from '../../parked/priorities';
 import { Database } from '../../platform/database/database';
-import { countSent, Tallies } from '../../platform/stats/tallies';
+import { Observer } from '../../platform/stats/observer';
 
 /** The one active consumer of a FIFO queue. It moves messages into their groups, in order. */
 @Injectable()
@@ -22,7 +23,8 @@ export class Parker {
     private readonly database: Database,
     private readonly catalogue: Catalogue,
     private readonly activity: GroupActivity,
-    private readonly tallies: Tallies,
+    private readonly observer: Observer,
+    private readonly sender: Sender,
     private readonly keyring: Keyring,
   ) {}
 
@@ -31,10 +33,9 @@ export class Parker {
   park({ queue, messages, abandoned }: Batch, deliveries: Delivery[]): Promise<Outcome[]> {
     return allOrHold(messages, async () => {
       const plan = await this.catalogue.require(queue);
-      const exits = this.catalogue.exitsOf(plan);
       const incoming = deliveries.map(({ message, wasRedelivered }) => {
         setDeadline(message, plan.settings);
-        const stored = exits.protect(message);
+        const stored = this.sender.protect(plan, message);
         return {
           message: stored,
           wasRedelivered,
@@ -50,9 +51,9 @@ export class Parker {
         return appendToGroups(sql, queue, incoming);
       });
 
-      const tally = this.tallies.of(queue);
-      tally.repeats += repeats;
-      for (const { isNew, body } of messages) if (isNew) countSent(tally, body);
+      const observer = this.observer.of(queue);
+      observer.settled('repeats', repeats);
+      for (const message of messages) if (message.isNew) observer.sent(message);
       this.activity.announce(queue);
     });
   }

@@ -5,7 +5,7 @@ import { GroupActivity } from '../../parked/activity';
 import { shareGroups } from '../../parked/groups';
 import { removeParked, retimeLocks, type Claim } from '../../parked/settle';
 import { Database } from '../../platform/database/database';
-import { Tallies } from '../../platform/stats/tallies';
+import { Observer } from '../../platform/stats/observer';
 import type { Settled } from '../api';
 import { Sweeper } from '../sweep/sweeper';
 
@@ -23,7 +23,7 @@ export class Locks {
     private readonly replays: ReplayOutcomes,
     private readonly activity: GroupActivity,
     private readonly sweeper: Sweeper,
-    private readonly tallies: Tallies,
+    private readonly observer: Observer,
   ) {}
 
   async ack({ name, settings }: QueuePlan, locks: string[]): Promise<Settled> {
@@ -33,7 +33,7 @@ export class Locks {
       await this.replays.resolveIn(sql, replays);
       return removed;
     });
-    this.tallies.of(name).acked += acked.length;
+    this.observer.of(name).settled('acked', acked.length);
     this.activity.announce(name);
     return settledOrStale(locks, acked);
   }

@@ -4,10 +4,12 @@ import { Injectable } from '@nestjs/common';
 import type { Message as Raw } from 'amqplib';
 import { Catalogue } from '../../catalogue/catalogue';
 import type { QueuePlan } from '../../catalogue/queue-plan';
+import { Sender } from '../../catalogue/sender';
 import { SECOND } from '../../common/duration';
+import { openMessage } from '../../delivery/open-message';
 import { afterAttempt } from '../../message/attempts';
 import { Keyring } from '../../message/content/keyring';
-import { EXPIRED, isExpired, setDeadline } from '../../message/expiry';
+import { setDeadline } from '../../message/expiry';
 import { groupOf } from '../../message/group';
 import { readMessage, type Message } from '../../message/message';
 import { carriedHeaders } from '../../message/properties';
@@ -20,8 +22,9 @@ import { Broker } from '../../platform/broker/broker';
 import { ackPulled, pull } from '../../platform/broker/pull';
 import { onTimeoutOrCancel, pause } from '../../platform/concurrency/time';
 import { Database } from '../../platform/database/database';
-import { countSent, Tallies } from '../../platform/stats/tallies';
-import { BadMessageError } from '../../policy/errors';
+import { Observer } from '../../platform/stats/observer';
+import { decide } from '../../policy/decide';
+import { TargetDownError } from '../../policy/errors';
 import type { Received, ReceiveRequest } from '../api';
 import { lockText } from './locks';
 import { WaitingLine } from './waiting-line';
@@ -43,8 +46,9 @@ export class Receiver {
     private readonly database: Database,
     private readonly catalogue: Catalogue,
     private readonly line: WaitingLine,
+    private readonly sender: Sender,
     private readonly keyring: Keyring,
-    private readonly tallies: Tallies,
+    private readonly observer: Observer,
   ) {}
 
   async receive(
@@ -67,7 +71,7 @@ export class Receiver {
       else parked = await this.fromBroker(queue, max, locking, left, cancelled);
 
       const received = await this.open(queue, parked, locking.lock, cancelled);
-      this.tallies.of(name).received += received.length;
+      this.observer.of(name).received(received.length);
       if (received.length > 0) return received;
     }
     return [];
@@ -101,7 +105,6 @@ export class Receiver {
     wait: number,
     cancelled: AbortSignal,
   ): Promise<Parked[]> {
-    const exits = this.catalogue.exitsOf(queue);
     // Before anything is taken, since handing it back would count as a delivery.
     if (queue.settings.encrypted) this.keyring.seal(Buffer.alloc(0));
 
@@ -112,12 +115,12 @@ export class Receiver {
         cancelled,
         maxBytes: MAX_BYTES_TAKEN,
         onTooMuch: (raw) => {
-          const copying = exits.toTail(this.read(raw, queue));
+          const copying = this.sender.putBack(queue, this.read(raw, queue));
           void this.broker.receiving.connection.pauseReading(copying);
           return copying;
         },
       });
-      const messages = raws.map((raw) => exits.protect(this.read(raw, queue)));
+      const messages = raws.map((raw) => this.sender.protect(queue, this.read(raw, queue)));
       try {
         const parked = await insertParked(this.database, queue.name, messages, {
           as: 'locked',
@@ -127,8 +130,12 @@ export class Receiver {
         return parked;
       } catch (error) {
         // The database's outage must not use up their deliveries, so copies take their places.
-        await Promise.all(messages.map((message) => exits.toOwnQueue(message)));
-        await ackPulled(channel, raws);
+        const copies = await Promise.allSettled(
+          messages.map((message) => this.sender.republish(queue, message)),
+        );
+        const isCopied = (_: Raw, index: number): boolean => copies[index]?.status === 'fulfilled';
+        for (const raw of raws.filter((raw, index) => !isCopied(raw, index))) channel.nack(raw);
+        await ackPulled(channel, raws.filter(isCopied));
         return error as Error;
       }
     });
@@ -140,13 +147,13 @@ export class Receiver {
   private read(raw: Raw, { name, settings }: QueuePlan): Message {
     const message = readMessage(raw, name);
     setDeadline(message, settings);
-    if (message.isNew) countSent(this.tallies.of(name), message.body);
+    if (message.isNew) this.observer.of(name).sent(message);
     return message;
   }
 
   /** What cannot be handed over goes back, with no delivery counted. */
   private async open(
-    { name }: QueuePlan,
+    { name, retry }: QueuePlan,
     parked: Parked[],
     lock: string,
     cancelled: AbortSignal,
@@ -155,33 +162,35 @@ export class Receiver {
     const returns: Return[] = [];
     // A long poll may have begun before the pause.
     const isUnwanted = cancelled.aborted || this.catalogue.records.knownPause(name) === true;
-    let missingKey: unknown;
+    let missingKey: string | undefined;
     let bytes = 0;
     for (const { id, message } of parked) {
       const giveBack = (copy: Message, wait = 0): void =>
         void returns.push({ id, lock, message: copy, wait });
-      try {
-        if (isUnwanted || bytes >= MAX_BYTES_TAKEN) giveBack(message);
-        else if (isExpired(message)) giveBack(afterAttempt(message, { error: EXPIRED }, 'expired'));
-        else
-          received.push(viewOf(message, this.keyring.open(message.body), lockText({ id, lock })));
-      } catch (error) {
-        if (error instanceof BadMessageError) {
-          giveBack(afterAttempt(message, { error: error.message }, 'invalid'));
-        } else {
+      const opened = !isUnwanted && bytes < MAX_BYTES_TAKEN && openMessage(message, this.keyring);
+      if (!opened) giveBack(message);
+      else if ('body' in opened) received.push(viewOf(opened, lockText({ id, lock })));
+      else {
+        const standing = { attempts: message.journey.attempts.length, convicted: false };
+        const decision = decide(opened, standing, retry);
+        if (decision.action === 'hold') {
           giveBack(message, MISSING_KEY_WAIT);
-          missingKey = error;
-        }
+          missingKey = decision.failure.summary;
+        } else
+          giveBack(
+            afterAttempt(message, opened, 'reason' in decision ? decision.reason : undefined),
+          );
       }
       bytes += message.body.length;
     }
     await returnParked(this.database, name, returns);
-    if (received.length === 0 && missingKey instanceof Error) throw missingKey;
+    if (received.length === 0 && missingKey) throw new TargetDownError(missingKey);
     return received;
   }
 }
 
-function viewOf(message: Message, body: Buffer, lock: string): Received {
+function viewOf(message: Message, lock: string): Received {
+  const { body } = message;
   const { contentType, contentEncoding } = message.properties;
   const { headers, typedHeaders } = viewOfProperties({
     ...message.properties,

@@ -1,11 +1,11 @@
 import { Injectable, type BeforeApplicationShutdown } from '@nestjs/common';
 import { Catalogue } from '../../catalogue/catalogue';
 import type { QueuePlan } from '../../catalogue/queue-plan';
+import { Sender } from '../../catalogue/sender';
 import { SECOND } from '../../common/duration';
 import { DeadLettering } from '../../delivery/dead-lettering';
 import { afterAttempt } from '../../message/attempts';
-import { deadLetterActionOf } from '../../message/dead-letter';
-import { EXPIRED, isExpired } from '../../message/expiry';
+import { EXPIRY, expiryOf } from '../../message/expiry';
 import type { Message } from '../../message/message';
 import { GroupActivity } from '../../parked/activity';
 import { lockGroups } from '../../parked/groups';
@@ -17,7 +17,8 @@ import { atMost } from '../../platform/concurrency/time';
 import { Settings } from '../../platform/config/settings';
 import { Chore } from '../../platform/database/chore';
 import { Database } from '../../platform/database/database';
-import { Tallies } from '../../platform/stats/tallies';
+import { Observer } from '../../platform/stats/observer';
+import { decide } from '../../policy/decide';
 import { LARGEST_BATCH, Mover, type MoverParts } from './mover';
 
 const INTERVAL = SECOND / 5;
@@ -43,8 +44,9 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
     database: Database,
     private readonly catalogue: Catalogue,
     private readonly activity: GroupActivity,
+    private readonly sender: Sender,
     private readonly deadLettering: DeadLettering,
-    private readonly tallies: Tallies,
+    private readonly observer: Observer,
     private readonly settings: Settings,
   ) {
     super('Moving parked messages on', INTERVAL, database);
@@ -141,37 +143,26 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
   }
 
   private nextFormOf(queue: QueuePlan, message: Message, why: Review, hasLock: boolean): Message {
-    if (why === 'abandoned') return message;
-    let next = message;
     // A target's lease that ran out says nothing about the message.
     if (why === 'unlocked' && !queue.target) {
-      const isLast = message.journey.attempts.length + 1 >= queue.settings.maxDeliveries;
       const error = hasLock ? 'Its receiver did not ack it in time' : 'Its receiver nacked it';
-      next = afterAttempt(message, { error }, isLast ? 'exhausted' : undefined);
-      this.tallies.of(queue.name)[isLast ? 'gaveUp' : 'retried']++;
-      if (isLast) return next;
+      const standing = { attempts: message.journey.attempts.length, convicted: false };
+      const decision = decide({ fault: 'unknown', error }, standing, queue.retry);
+      const reason = decision.action === 'dead-letter' ? decision.reason : undefined;
+      this.observer.of(queue.name).settled(reason ? 'gaveUp' : 'retried');
+      message = afterAttempt(message, { error }, reason);
     }
-    return why === 'expired' || isExpired(next)
-      ? afterAttempt(next, { error: EXPIRED }, 'expired')
-      : next;
+    if (why === 'abandoned' || message.journey.verdict) return message;
+    const expiry = why === 'expired' ? EXPIRY : expiryOf(message);
+    return expiry ? afterAttempt(message, expiry, expiry.reason) : message;
   }
 
+  /** One that is moved or dropped leaves no dead letter that its group could wait for. */
   private async send(queue: QueuePlan, message: Message): Promise<'gone' | 'blocking'> {
-    const exits = this.catalogue.exitsOf(queue);
-    const { verdict } = message.journey;
-    if (!verdict) {
-      await exits.toOwnQueue(message);
-      return 'gone';
-    }
-    // One that is moved or dropped leaves no dead letter that its group could wait for.
-    const { settings } = queue;
-    const blocks =
-      settings.fifo &&
-      settings.onDeadLetter === 'wait' &&
-      deadLetterActionOf(message, verdict.reason, settings) === 'dead-letter';
-    if (blocks) verdict.isAwaited = true;
-    await this.deadLettering.send(exits, message);
-    return blocks ? 'blocking' : 'gone';
+    if (!message.journey.verdict) return this.sender.republish(queue, message).then(() => 'gone');
+    const { fifo, onDeadLetter } = queue.settings;
+    const action = await this.deadLettering.send(queue, message);
+    return fifo && onDeadLetter === 'wait' && action === 'dead-letter' ? 'blocking' : 'gone';
   }
 }
 

@@ -3,8 +3,8 @@ import { applyDecorators, UseInterceptors } from '@nestjs/common';
 import { z } from 'zod';
 import { oneAtATime } from '../../catalogue/queue-plan';
 import { MINUTE, SECOND } from '../../common/duration';
+import { toQueue, type HandlerOptions } from '../../delivery/nest/handler-options';
 import { RetryInterceptor } from '../../delivery/nest/retry.interceptor';
-import { toQueue, type Subscription } from '../../delivery/nest/subscription';
 import { parseOrExplain } from '../../platform/config/config-error';
 import { duration } from '../../platform/config/duration';
 import { retrySchema } from '../../platform/config/queue-settings';
@@ -36,7 +36,7 @@ export function ChannelSubscribe(options: ChannelSubscribeOptions): MethodDecora
     options,
     () => '@ChannelSubscribe',
   );
-  const subscription: Subscription = {
+  const subscription: HandlerOptions = {
     ...toQueue({ queue, retry, limits: oneAtATime(concurrency) }),
     adapt:
       (method) =>

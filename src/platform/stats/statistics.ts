@@ -5,51 +5,22 @@ import { atMost } from '../concurrency/time';
 import { Chore } from '../database/chore';
 import { columnsOf } from '../database/columns';
 import { Database } from '../database/database';
-
-/** Kept as a time series. */
-export const STATISTICS = [
-  'sent',
-  'received',
-  'acked',
-  'retried',
-  'deadLettered',
-  'dropped',
-  'repeats',
-  'bytes',
-] as const;
-export type Statistic = (typeof STATISTICS)[number];
-
-/** `gaveUp` is counted where it is decided; `deadLettered` where it is collected, whoever decided. */
-export type Tally = Record<Statistic | 'held' | 'gaveUp', number>;
+import { Observer, STATISTICS } from './observer';
 
 const KEPT_FOR = '30 days';
 
-export function emptyTally(): Tally {
-  return Object.fromEntries([...STATISTICS, 'held', 'gaveUp'].map((name) => [name, 0])) as Tally;
-}
-
-/** What an AMQP client publishes can only be counted when it is first seen. */
-export function countSent(tally: Tally, body: Buffer): void {
-  tally.sent++;
-  tally.bytes += body.length;
-}
-
-/** Counts what happens on each queue in memory, and adds it to PostgreSQL every few seconds. */
+/** Adds what the observer has counted to the time series in PostgreSQL, every few seconds. */
 @Injectable()
-export class Tallies extends Chore {
-  private readonly byQueue = new Map<string, { now: Tally; saved: Tally }>();
+export class Statistics extends Chore {
+  private readonly saved = new Map<string, number>();
   private readonly saving = new Shared(() => this.saveChanges());
   private prunedAt = 0;
 
-  constructor(database: Database) {
+  constructor(
+    database: Database,
+    private readonly observer: Observer,
+  ) {
     super('Saving statistics', 2 * SECOND, database);
-  }
-
-  /** Since this instance started. Add to it directly. */
-  of(queue: string): Tally {
-    const entry = this.byQueue.get(queue) ?? { now: emptyTally(), saved: emptyTally() };
-    this.byQueue.set(queue, entry);
-    return entry.now;
   }
 
   /** Resolves when all that is counted so far is saved. A save under way may have begun too early. */
@@ -73,9 +44,18 @@ export class Tallies extends Chore {
   }
 
   private async saveChanges(): Promise<void> {
-    const changes = [...this.byQueue]
-      .flatMap(([queue, { now, saved }]) =>
-        STATISTICS.map((name) => ({ queue, name, saved, count: now[name] - saved[name] })),
+    const changes = [...this.observer.queues]
+      .flatMap(([queue, { counts }]) =>
+        STATISTICS.map((name) => {
+          const key = `${name} ${queue}`;
+          return {
+            queue,
+            name,
+            key,
+            total: counts[name],
+            count: counts[name] - (this.saved.get(key) ?? 0),
+          };
+        }),
       )
       .filter(({ count }) => count > 0);
     if (changes.length === 0) return;
@@ -91,6 +71,6 @@ export class Tallies extends Chore {
         ({ count }) => count,
       ),
     );
-    for (const { saved, name, count } of changes) saved[name] += count;
+    for (const { key, total } of changes) this.saved.set(key, total);
   }
 }

@@ -9,7 +9,7 @@ import { MAX_BYTES_IN_HAND, Prefetch } from './prefetch';
 /** The reason for closing a channel when nothing is wrong, and the next should open at once. */
 export const START_AGAIN = new Error('starting again');
 
-export interface IntakeOptions {
+export interface ConsumerChannelOptions {
   queue: string;
   maxPrefetch: number;
   keepsOrder: boolean;
@@ -30,7 +30,7 @@ export interface IntakeOptions {
  * To keep order, nothing overflows and the prefetch never changes. The connection is read more
  * slowly instead. If that does not make room, the rest is left unacked and comes again on a new channel.
  */
-export class Intake {
+export class ConsumerChannel {
   private readonly closing = new AbortController();
   /** Fires when the channel is gone. Its reason says why. */
   readonly closed = this.closing.signal;
@@ -49,7 +49,7 @@ export class Intake {
   constructor(
     private readonly connection: Connection,
     private readonly channel: Channel,
-    private readonly options: IntakeOptions,
+    private readonly options: ConsumerChannelOptions,
   ) {
     // A larger prefetch takes longer to run dry: 100 ms for 3,000.
     this.acks = new Acks(channel, Math.max(options.maxPrefetch / 30, 10));

@@ -5,7 +5,7 @@ import { Trouble } from '../../platform/logging/trouble';
 export const SETTLE_AGAIN_AFTER = SECOND / 2;
 
 /** Runs the steps between a decision and its ack. The target is not called again if one fails. */
-export class Settling<Item> {
+export class PendingAcks<Item> {
   private readonly running = new Set<Promise<unknown>>();
   /** The steps that have failed, and wait to be run again. */
   private readonly stuck = new Map<Item, () => Promise<unknown>>();

@@ -1,64 +1,38 @@
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { Catalogue } from '../catalogue/catalogue';
+import { Declarer } from '../catalogue/declarer';
 import { IdleQueue } from '../catalogue/idle-queue';
-import { planLanes, type LanePlan, type QueuePlan } from '../catalogue/queue-plan';
+import { planConsumers, type ConsumerPlan, type QueuePlan } from '../catalogue/queue-plan';
 import type { QueueStatus } from '../catalogue/status';
 import { SECOND } from '../common/duration';
-import { Keyring } from '../message/content/keyring';
-import { GroupActivity } from '../parked/activity';
-import { checkParkable } from '../parked/groups';
 import { Broker } from '../platform/broker/broker';
-import { Shared } from '../platform/concurrency/shared';
 import { atMost } from '../platform/concurrency/time';
 import { Settings } from '../platform/config/settings';
 import { Database } from '../platform/database/database';
-import { Tallies } from '../platform/stats/tallies';
 import type { Pipeline } from './batch';
 import { Consumer } from './consumer';
-import { DeadLettering } from './dead-lettering';
 import { Handlers, type Handler } from './nest/handlers';
-import { ReplayOutcomes } from './replay-outcomes';
-import type { Surroundings } from './sources/open-source';
+import { SourceOpener } from './sources/source-opener';
 
 type Worker = Consumer | IdleQueue;
 
 /** Runs what the catalogue calls for, and follows it as queues are made, changed and deleted. */
 @Injectable()
-export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
-  /** Told how long each call of a target took. */
-  onCall: ((queue: string, milliseconds: number) => void) | undefined;
-  private readonly around: Surroundings;
+export class ConsumerSupervisor implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly workers = new Map<string, Worker>();
   private handlersByName = new Map<string, Handler>();
   private changing: Promise<unknown> = Promise.resolve();
   private isRunning = false;
 
   constructor(
-    { config }: Settings,
-    broker: Broker,
-    database: Database,
-    catalogue: Catalogue,
-    activity: GroupActivity,
-    replays: ReplayOutcomes,
-    deadLettering: DeadLettering,
-    keyring: Keyring,
-    tallies: Tallies,
+    private readonly settings: Settings,
+    private readonly broker: Broker,
+    private readonly database: Database,
+    private readonly catalogue: Catalogue,
+    private readonly declarer: Declarer,
+    private readonly opener: SourceOpener,
     private readonly handlers: Handlers,
-  ) {
-    const parkable = new Shared(() => checkParkable(database));
-    this.around = {
-      config,
-      broker,
-      database,
-      catalogue,
-      activity,
-      replays,
-      deadLettering,
-      keyring,
-      tallies,
-      parkable,
-    };
-  }
+  ) {}
 
   get all(): Consumer[] {
     return [...this.workers.values()].filter((worker) => worker instanceof Consumer);
@@ -73,16 +47,16 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
     const parking = (this.workers.get(`park ${queue}`) as Consumer | undefined)?.status;
     if (parking && parking.state !== 'consuming') return parking;
     const target = this.of(queue)?.status;
-    if (target) return target;
+    const since = this.catalogue.records.pausedSince(queue);
+    if (target) return target.state === 'paused' ? { ...target, since } : target;
 
     const reason = (this.workers.get(`idle ${queue}`) as IdleQueue | undefined)?.problem;
     if (reason) return { state: 'disconnected', reason, unacked: 0 };
-    const since = this.around.catalogue.records.pausedSince(queue);
     return { state: since ? 'paused' : 'idle', since, unacked: parking?.unacked ?? 0 };
   }
 
   async onApplicationBootstrap(): Promise<void> {
-    const { broker, database, catalogue } = this.around;
+    const { broker, database, catalogue } = this;
     const { records } = catalogue;
     this.handlersByName = this.handlers.discover();
     catalogue.load(
@@ -109,15 +83,16 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
   async onModuleDestroy(): Promise<void> {
     this.isRunning = false;
     const stopped = Promise.all([...this.workers.values()].map((worker) => worker.stop()));
-    await atMost(this.around.config.shutdownTimeout + 1.5 * SECOND, stopped);
+    await atMost(this.settings.config.shutdownTimeout + 1.5 * SECOND, stopped);
   }
 
   private follow(): void {
     if (!this.isRunning) return;
-    const { catalogue, config } = this.around;
-    const wanted = new Map<string, LanePlan | QueuePlan>();
-    for (const lane of planLanes(catalogue.queues, config))
-      wanted.set(`${lane.role} ${lane.name}`, lane);
+    const { catalogue } = this;
+    const { config } = this.settings;
+    const wanted = new Map<string, ConsumerPlan | QueuePlan>();
+    for (const plan of planConsumers(catalogue.queues, config))
+      wanted.set(`${plan.role} ${plan.name}`, plan);
     for (const queue of catalogue.queues)
       if (!queue.target && !queue.settings.fifo) wanted.set(`idle ${queue.name}`, queue);
 
@@ -132,29 +107,26 @@ export class Consumers implements OnApplicationBootstrap, OnModuleDestroy {
       if (this.workers.has(key)) continue;
       const worker =
         'role' in plan
-          ? new Consumer(plan, this.pipelineOf(plan), this.around)
-          : new IdleQueue(plan, catalogue);
+          ? new Consumer(plan, this.pipelineOf(plan), this.opener)
+          : new IdleQueue(plan, catalogue, this.declarer);
       this.workers.set(key, worker);
       changes.push(worker.start());
     }
     if (changes.length > 0) this.changing = Promise.all(changes);
-    for (const consumer of this.all) consumer.followRecord();
+    for (const { name } of catalogue.queues) {
+      const isPaused = catalogue.records.knownPause(name);
+      if (isPaused !== undefined) this.of(name)?.setPaused(isPaused);
+    }
   }
 
-  private pipelineOf({ handler, role }: LanePlan): Pipeline {
+  private pipelineOf({ handler }: ConsumerPlan): Pipeline {
     const pipeline = this.handlersByName.get(handler)?.pipeline;
     if (!pipeline) throw new Error(`No handler is named ${handler}`);
-    if (role !== 'target') return pipeline;
-    return (batch, deliveries) => {
-      const start = performance.now();
-      return pipeline(batch, deliveries).finally(() =>
-        this.onCall?.(batch.queue, performance.now() - start),
-      );
-    };
+    return pipeline;
   }
 }
 
-function queueOf(plan: LanePlan | QueuePlan): QueuePlan | undefined {
+function queueOf(plan: ConsumerPlan | QueuePlan): QueuePlan | undefined {
   if (!('role' in plan)) return plan;
   return plan.role === 'collect' ? undefined : plan.queue;
 }

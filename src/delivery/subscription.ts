@@ -1,26 +1,34 @@
 import type { QueueStatus } from '../catalogue/status';
-import { START_AGAIN } from '../platform/broker/intake';
+import { SECOND } from '../common/duration';
+import { START_AGAIN } from '../platform/broker/consumer-channel';
 import { ACCESS_REFUSED, replyCodeOf } from '../platform/broker/topology';
 import { Loop } from '../platform/concurrency/loop';
-import { untilAborted } from '../platform/concurrency/time';
+import { atMost, untilAborted } from '../platform/concurrency/time';
 import { Trouble } from '../platform/logging/trouble';
 import { describeError } from '../policy/classify';
-import { Session, type Lane } from './session';
-import type { Source } from './sources/source';
+import type { Source, Taken } from './sources/source';
 
 const RESUBSCRIBE_WAIT = 250;
 /** The broker logs an error each time that we ask for a queue that is not there. */
-const STANDSTILL_WAIT = 2000;
+const STANDSTILL_WAIT = 2 * SECOND;
 
 /** Why no source is open, when that is on purpose. */
 export type Standstill = Omit<QueueStatus, 'unacked'>;
 
+export interface Subscriber {
+  take(taken: Taken, source: Source): void;
+  /** The source has closed, and all its messages will be delivered again. */
+  forget(source: Source): void;
+  /** Hands back its messages that have not started. Resolves when the others have finished. */
+  letGo(source: Source, deadline: Promise<void>): Promise<void>;
+}
+
 /** Keeps one source open for a consumer, whatever happens to the channel, the queue or the servers. */
-export class Feed {
+export class Subscription {
   /** The one that takes messages. */
-  session: Session | undefined;
+  source: Source | undefined;
   private standstill: Standstill | undefined;
-  private readonly draining = new Map<Session, Promise<void>>();
+  private readonly draining = new Map<Source, Promise<void>>();
   private readonly trouble: Trouble;
   private readonly loop: Loop;
   private interruption = new AbortController();
@@ -29,7 +37,7 @@ export class Feed {
 
   constructor(
     troubleName: string,
-    private readonly lane: Lane,
+    private readonly subscriber: Subscriber,
     private readonly open: () => Promise<Source | Standstill>,
   ) {
     this.trouble = new Trouble(troubleName);
@@ -37,11 +45,11 @@ export class Feed {
   }
 
   get unacked(): number {
-    const sessions = [this.session, ...this.draining.keys()];
-    return sessions.reduce((sum, session) => sum + (session?.source.unacked ?? 0), 0);
+    const sources = [this.source, ...this.draining.keys()];
+    return sources.reduce((sum, source) => sum + (source?.unacked ?? 0), 0);
   }
 
-  /** Why it has no session. */
+  /** Why it has no source. */
   get whyNot(): Standstill {
     const { current: reason = 'starting', since } = this.trouble;
     return this.standstill ?? { state: 'disconnected', reason, since };
@@ -58,9 +66,9 @@ export class Feed {
     this.loop.wake();
   }
 
-  /** Gives work in flight the shutdown time-out. The rest goes back to the queue. */
-  async stop(): Promise<void> {
-    const timer = setTimeout(this.cutShort, this.lane.config.shutdownTimeout);
+  /** Gives work in flight so many milliseconds. The rest goes back to the queue. */
+  async stop(timeout: number): Promise<void> {
+    const timer = setTimeout(this.cutShort, timeout);
     this.interruption.abort();
     await this.loop.stop();
     await Promise.all(this.draining.values());
@@ -77,10 +85,10 @@ export class Feed {
     this.standstill = 'state' in source ? source : undefined;
     if ('state' in source) return STANDSTILL_WAIT;
 
-    const session = new Session(this.lane, source);
+    source.closed.addEventListener('abort', () => this.subscriber.forget(source));
     try {
-      if (!signal.aborted) await session.start();
-      this.session = session;
+      if (!signal.aborted) await source.start((taken) => this.subscriber.take(taken, source));
+      this.source = source;
       this.loop.markWorking();
       await untilAborted(signal, source.closed);
       if (source.closed.reason !== START_AGAIN) source.closed.throwIfAborted();
@@ -91,14 +99,18 @@ export class Feed {
         cause: error,
       });
     } finally {
-      this.session = undefined;
+      this.source = undefined;
     }
-    if (!source.closed.aborted) this.drain(session);
+    if (!source.closed.aborted) this.draining.set(source, this.drain(source));
     return 0;
   }
 
-  private drain(session: Session): void {
-    const drained = session.drain(this.deadline).finally(() => this.draining.delete(session));
-    this.draining.set(session, drained);
+  /** A message whose copy is not confirmed by the close comes twice, so confirms are waited for. */
+  private async drain(source: Source): Promise<void> {
+    await this.subscriber.letGo(source, this.deadline);
+    const flushed = source.flush().catch(() => undefined);
+    await Promise.race([flushed, this.deadline.then(() => atMost(SECOND, flushed))]);
+    await source.close();
+    this.draining.delete(source);
   }
 }

@@ -10,47 +10,25 @@ const SHARE_PASSED_OVER = 0.75;
 /** While others get through, few go at first: only those that stay in hand can be convicted. */
 const FIRST_STEP = 8;
 
-/** Keeps a hold from expiring at the broker, and from hiding good messages behind bad ones. */
-export class HoldUpkeep {
-  lastRenewalAt = 0;
+/** Keeps a hold from hiding good messages behind bad ones. */
+export class LookFurther {
   private lap = { outageSince: 0, startedAt: 0, ready: 0, toPass: 0, step: 0 };
   private isLooking = false;
 
-  constructor(
-    private readonly source: Source,
-    private readonly scheduler: Scheduler<Delivery>,
-  ) {}
-
-  /** Takes this source's waiting messages out of the schedule. */
-  withdraw(matches: (delivery: Delivery) => boolean = () => true, limit?: number): Delivery[] {
-    return this.scheduler.remove(
-      (delivery) => delivery.source === this.source && matches(delivery),
-      limit,
-    );
-  }
-
-  renew(maxAge: number): void {
-    for (const delivery of this.withdraw(({ isExpired }) => isExpired)) delivery.expire();
-
-    const isDue = this.source.renew(maxAge, this.scheduler.outage !== undefined);
-    for (const delivery of isDue ? this.withdraw(isDue) : []) {
-      this.lastRenewalAt = Date.now();
-      delivery.sendToTail();
-    }
-  }
+  constructor(private readonly scheduler: Scheduler<Delivery>) {}
 
   /**
    * If every probe fails, the messages in hand may all be bad, with good ones behind them. They go
    * to the tail until the queue has come round once. That is repeated when more arrive, and
    * otherwise seldom, since in a real outage it only churns.
    */
-  async lookFurther(): Promise<void> {
+  async in(source: Source | undefined): Promise<void> {
     const { outage, isClogged } = this.scheduler;
-    if (!outage?.failure.mayBeMessage) return;
+    if (!source || !outage?.failure.mayBeMessage) return;
     if (!isClogged && outage.failedProbes < PROBES_BEFORE_LOOKING_FURTHER) return;
     if (this.isLooking) return;
     this.isLooking = true;
-    const ready = await this.source.ready().catch(() => undefined);
+    const ready = await source.ready().catch(() => undefined);
     this.isLooking = false;
     if (ready === undefined || this.scheduler.outage?.since !== outage.since) return;
 
@@ -60,10 +38,10 @@ export class HoldUpkeep {
       const step = isNewOutage ? FIRST_STEP : this.lap.step;
       this.lap = { outageSince: outage.since, startedAt: now, ready, toPass: ready, step };
     }
-    const most = Math.ceil(this.source.unacked * SHARE_PASSED_OVER);
+    const most = Math.ceil(source.unacked * SHARE_PASSED_OVER);
     const count = Math.min(this.lap.toPass, most, isClogged ? this.lap.step : Infinity);
     this.lap.step *= 2;
-    for (const delivery of this.withdraw(() => true, count)) {
+    for (const delivery of this.scheduler.remove((item) => item.source === source, count)) {
       this.lap.toPass--;
       delivery.sendToTail();
     }

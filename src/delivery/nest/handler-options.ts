@@ -7,7 +7,7 @@ export const CONNECTION = 'dead-letter-channel';
 
 export type Method = (...args: unknown[]) => unknown;
 
-export type Subscription = Parameters<typeof RabbitSubscribe>[0] & {
+export type HandlerOptions = Parameters<typeof RabbitSubscribe>[0] & {
   name: string;
   defaults?: QueueDefaults;
   /** For a method that takes something other than a batch. */
@@ -15,7 +15,7 @@ export type Subscription = Parameters<typeof RabbitSubscribe>[0] & {
 };
 
 /** Options for a `@RabbitSubscribe` handler that takes one queue. */
-export function toQueue(defaults: QueueDefaults): Subscription {
+export function toQueue(defaults: QueueDefaults): HandlerOptions {
   return {
     connection: CONNECTION,
     name: handlerFor(defaults.queue),
@@ -25,6 +25,6 @@ export function toQueue(defaults: QueueDefaults): Subscription {
 }
 
 /** Options for a `@RabbitSubscribe` handler whose queues come from the config. */
-export function toPlannedQueues(handler: string): Subscription {
+export function toPlannedQueues(handler: string): HandlerOptions {
   return { connection: CONNECTION, name: handler };
 }

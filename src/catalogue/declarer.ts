@@ -1,0 +1,47 @@
+import { Injectable } from '@nestjs/common';
+import { SECOND } from '../common/duration';
+import { Broker } from '../platform/broker/broker';
+import { factsOf, unchangeableSettings } from '../platform/broker/queue-facts';
+import {
+  afterReturnsOn,
+  queueTypeOf,
+  refuseStream,
+  type AfterReturns,
+} from '../platform/broker/queue-type';
+import { Shared } from '../platform/concurrency/shared';
+import type { QueuePlan } from './queue-plan';
+
+/** Anyone can delete a binding, so it is declared again before use, at most this often. */
+const DECLARATION_LIFE = SECOND;
+
+/** Declares in the broker what a queue's plan calls for, and uses what is there already as it is. */
+@Injectable()
+export class Declarer {
+  private readonly errorRoutes = new WeakMap<QueuePlan, Shared<void>>();
+
+  constructor(private readonly broker: Broker) {}
+
+  /** Throws if the queue cannot be used. Trouble with its error route is left for a message to meet. */
+  async declare(plan: QueuePlan): Promise<AfterReturns> {
+    const { topology } = this.broker;
+    const { name, declaration } = plan;
+    const isOurs = (await topology.ensureQueue(declaration)) === 'ours';
+    const isOurQuorum = isOurs && 'x-queue-type' in declaration.arguments;
+    const type = isOurQuorum ? 'quorum' : await queueTypeOf(topology, name);
+    refuseStream(name, type);
+    const facts = !isOurs && (await factsOf(topology, name));
+    const conflict = facts && unchangeableSettings(facts, declaration);
+    if (conflict) throw new Error(conflict);
+    await this.declareErrorRoute(plan).catch(() => undefined);
+    return isOurQuorum ? 'dead-letters' : afterReturnsOn(type);
+  }
+
+  /** The error exchange, the dead-letter queue and the binding between them. */
+  declareErrorRoute(plan: QueuePlan): Promise<void> {
+    const route =
+      this.errorRoutes.get(plan) ??
+      new Shared(() => this.broker.topology.ensureErrorRoute(plan.errors), DECLARATION_LIFE);
+    this.errorRoutes.set(plan, route);
+    return route.get();
+  }
+}

@@ -1,0 +1,155 @@
+import { Injectable } from '@nestjs/common';
+import { Catalogue } from '../../catalogue/catalogue';
+import { Declarer } from '../../catalogue/declarer';
+import type { CollectPlan, ConsumerPlan, QueueConsumerPlan } from '../../catalogue/queue-plan';
+import { Sender } from '../../catalogue/sender';
+import { SECOND } from '../../common/duration';
+import { Keyring } from '../../message/content/keyring';
+import { GroupActivity } from '../../parked/activity';
+import { checkParkable } from '../../parked/groups';
+import { Broker } from '../../platform/broker/broker';
+import { START_AGAIN } from '../../platform/broker/consumer-channel';
+import { joinCollectors, othersConsuming } from '../../platform/broker/other-consumers';
+import {
+  afterReturnsOn,
+  queueTypeOf,
+  refuseStream,
+  type AfterReturns,
+} from '../../platform/broker/queue-type';
+import { Shared } from '../../platform/concurrency/shared';
+import { pause, within } from '../../platform/concurrency/time';
+import { Settings } from '../../platform/config/settings';
+import { Database } from '../../platform/database/database';
+import { Observer, type QueueObserver } from '../../platform/stats/observer';
+import { asHold } from '../batch';
+import { DeadLettering } from '../dead-lettering';
+import { ReplayOutcomes } from '../replay-outcomes';
+import type { Standstill } from '../subscription';
+import { BrokerSource } from './broker-source';
+import { ParkedSource } from './parked-source';
+import { PausedQueue } from './paused-queue';
+import type { Source } from './source';
+
+type Opened = Promise<Source | Standstill>;
+
+const PAUSED: Standstill = { state: 'paused' };
+const ABSENT: Standstill = { state: 'idle', reason: 'waiting for the queue to exist' };
+const SOMEONE_ELSES: Standstill = {
+  state: 'idle',
+  reason:
+    'not collected from, as someone else consumes it and it may be a work queue; set "shared: true" to collect all the same',
+};
+
+/** Knows where each kind of consumer gets its messages, and when it must not take any. */
+@Injectable()
+export class SourceOpener {
+  private readonly parkable = new Shared(() => checkParkable(this.database));
+
+  constructor(
+    readonly settings: Settings,
+    readonly broker: Broker,
+    readonly database: Database,
+    readonly keyring: Keyring,
+    readonly sender: Sender,
+    readonly activity: GroupActivity,
+    readonly replays: ReplayOutcomes,
+    readonly deadLettering: DeadLettering,
+    readonly observer: Observer,
+    private readonly catalogue: Catalogue,
+    private readonly declarer: Declarer,
+  ) {}
+
+  /** One for each source of a consumer. `onPause` is told whenever the queue's pause is looked up. */
+  waysToOpen(
+    plan: ConsumerPlan,
+    observer: QueueObserver,
+    onPause: (isPaused: boolean) => void,
+  ): { troubleName: string; open: () => Opened }[] {
+    const troubleName = `${plan.name} is not consumed`;
+    if (plan.role === 'collect')
+      return [{ troubleName, open: () => this.toCollect(plan, observer) }];
+    if (plan.role === 'park') return [{ troubleName, open: () => this.toPark(plan) }];
+
+    const paused = new PausedQueue(plan.queue, this.broker, this.sender, observer);
+    const readPause = async (): Promise<boolean> => {
+      const isPaused = await this.catalogue.records.isPaused(plan.name);
+      onPause(isPaused);
+      return isPaused;
+    };
+    const fromDatabase = async (): Opened => {
+      this.database.assertOpen();
+      return (await readPause()) ? PAUSED : new ParkedSource(plan.queue, plan.limits, this);
+    };
+    const fromBroker = async (): Opened => {
+      const afterReturns = await this.declarer.declare(plan.queue);
+      if (await readPause()) return paused.keepAlive(afterReturns !== 'nothing').then(() => PAUSED);
+      paused.resumed();
+      return this.inBroker(plan, afterReturns);
+    };
+    if (plan.queue.settings.fifo) return [{ troubleName, open: fromDatabase }];
+    return [
+      { troubleName, open: fromBroker },
+      { troubleName: `Retries of ${plan.name} are not read`, open: fromDatabase },
+    ];
+  }
+
+  private async inBroker(plan: ConsumerPlan, afterReturns: AfterReturns): Promise<Source> {
+    return new BrokerSource(plan, await this.broker.consuming.channel(), afterReturns, this);
+  }
+
+  /**
+   * A FIFO queue's messages cannot be replaced by copies, so each return spends a delivery. They are
+   * therefore left in the broker while PostgreSQL would not take them.
+   */
+  private async toPark(plan: QueueConsumerPlan): Opened {
+    await this.catalogue.confirm(plan.name);
+    const afterReturns = await this.declarer.declare(plan.queue);
+    try {
+      await within(SECOND, this.parkable.get());
+    } catch (error) {
+      return { state: 'holding', reason: `Messages cannot be parked: ${asHold(error).message}` };
+    }
+    return this.inBroker(plan, afterReturns);
+  }
+
+  private async toCollect(plan: CollectPlan, observer: QueueObserver): Opened {
+    const { name, declaration, mustBeAlone } = plan;
+    const { topology, consuming } = this.broker;
+    await this.catalogue.confirm(name);
+    const ownership = declaration && (await topology.ensureQueue(declaration));
+    if (!ownership && !(await topology.inspect(name))) return ABSENT;
+    const type = ownership === 'ours' ? 'quorum' : await queueTypeOf(topology, name);
+    refuseStream(name, type);
+    if (mustBeAlone && (await othersConsuming(topology, name)) > 0) return SOMEONE_ELSES;
+
+    // A dead-letter queue that was deleted has lost its bindings.
+    for (const queue of this.catalogue.queues.filter(({ errors }) => errors.queue === name))
+      await this.declarer.declareErrorRoute(queue).catch(() => undefined);
+
+    const roll = mustBeAlone ? await joinCollectors(consuming, name) : undefined;
+    const source = await this.inBroker(plan, afterReturnsOn(type));
+    source.closed.addEventListener('abort', () => void roll?.close().catch(() => undefined));
+    if (mustBeAlone) void this.leaveToOthers(source, name, roll ? 0 : 1, observer);
+    return source;
+  }
+
+  /**
+   * Closes the source if the queue's own consumer turns up later. It looks only while messages are
+   * being stored, and must see that consumer twice, as ours count double while they change prefetch.
+   */
+  private async leaveToOthers(
+    source: Source,
+    queue: string,
+    oursOffRoll: number,
+    { counts }: QueueObserver,
+  ): Promise<void> {
+    for (let sightings = 0, acked = counts.acked; !source.closed.aborted;) {
+      await pause(SECOND, source.closed);
+      if (sightings === 0 && acked === counts.acked) continue;
+      acked = counts.acked;
+      const others = await othersConsuming(this.broker.topology, queue).catch(() => 0);
+      sightings = others > oursOffRoll ? sightings + 1 : 0;
+      if (sightings === 2) await source.close(START_AGAIN);
+    }
+  }
+}
