@@ -4,7 +4,7 @@ import { CliError, EXIT } from './exit';
 
 export const STANDARD_INPUT = '-';
 
-/** Nothing at all is what a failed command before this one leaves, so it is refused. */
+/** Empty input is refused, as it usually means that an earlier command in the pipe failed. */
 export async function readBytes(path: string): Promise<Buffer> {
   const reading = path === STANDARD_INPUT ? buffer(process.stdin) : readFile(path);
   const bytes = await reading.catch((error: unknown) => {

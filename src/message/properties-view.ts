@@ -5,7 +5,10 @@ import { isTypedField, mapTable, mapTypedFields, NUMBER_TYPES } from './wire/fie
 export interface PropertiesView {
   /** Plain JSON, but for a value that it would misstate, such as a number of 19 digits. */
   headers: Headers;
-  /** Those headers once more whose AMQP type is not the one that their plain value would be given. */
+  /**
+   * The headers whose AMQP type plain JSON does not show, such as a small `int64`, with their
+   * types.
+   */
   typedHeaders?: Headers;
   properties: Record<string, unknown>;
 }

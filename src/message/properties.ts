@@ -27,7 +27,10 @@ export interface Properties {
 /** The broker writes these, or acts on them: on a copy they would send it elsewhere or drop it. */
 const BROKER_HEADER = /^(B?CC|x-death|x-(first|last)-death-\w+|x-(delivery|acquired)-count)$/;
 
-/** These are ours. A producer's own, or another queue's, must not be taken for them. */
+/**
+ * This service writes these. Any that a producer sent are left off a copy, so they cannot pass for
+ * ours.
+ */
 const OWN_HEADER = /^x-dlc(-|$)/;
 
 const isCarried = (name: string): boolean => !BROKER_HEADER.test(name) && !OWN_HEADER.test(name);
@@ -93,7 +96,7 @@ export function carriedProperties(
   };
 }
 
-/** The properties that are only kept on record. */
+/** The properties that a copy must not carry. They are kept for the dead letter's record. */
 export function withheldProperties({
   userId,
   expiration,

@@ -63,12 +63,9 @@ export class ChannelHealth {
   private async checkQueues(): Promise<HealthIndicatorResult> {
     const indicator = this.indicators.check('queues');
     const { depths, collectors } = await this.depths.read();
-    const lacksConsumer = Object.values({ ...depths, ...collectors }).some(
-      ({ state }) => state === 'disconnected',
-    );
-    return lacksConsumer
-      ? indicator.down({ depths, collectors })
-      : indicator.up({ depths, collectors });
+    const report = { depths, collectors };
+    const states = Object.values({ ...depths, ...collectors }).map(({ state }) => state);
+    return states.includes('disconnected') ? indicator.down(report) : indicator.up(report);
   }
 }
 

@@ -2,10 +2,8 @@ import { Module, type DynamicModule } from '@nestjs/common';
 import { APP_FILTER, NestFactory } from '@nestjs/core';
 import type { MicroserviceOptions } from '@nestjs/microservices';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
-import { TerminusModule } from '@nestjs/terminus';
 import type { QueueDefaults } from '../catalogue/queue-plan';
-import { HealthController } from '../monitoring/health.controller';
-import { MetricsController } from '../monitoring/metrics.controller';
+import { MonitoringApiModule } from '../monitoring/monitoring.module';
 import { Callers } from '../platform/access/callers';
 import type { Config } from '../platform/config/schema';
 import type { Settings } from '../platform/config/settings';
@@ -26,11 +24,10 @@ export class AppModule {
       module: AppModule,
       imports: [
         ChannelModule.register(settings, { api: true, tables: sales ? SALES_TABLES : undefined }),
-        // Outages are logged where they are met, once, and not on every probe.
-        TerminusModule.forRoot({ logger: false }),
+        MonitoringApiModule,
         ...(sales ? [SalesModule] : []),
       ],
-      controllers: [HealthController, MetricsController, OpenApiController, ConsoleController],
+      controllers: [OpenApiController, ConsoleController],
       providers: [{ provide: APP_FILTER, useClass: ProblemFilter }],
     };
   }
@@ -47,10 +44,7 @@ export async function createApp(settings: Settings): Promise<NestFastifyApplicat
   const app = await NestFactory.create<NestFastifyApplication>(
     AppModule.register(settings),
     createHttpAdapter((request) => callers.identify(request)),
-    {
-      bodyParser: false,
-      abortOnError: false,
-    },
+    { bodyParser: false, abortOnError: false },
   );
   app.get(OpenApiController).app = app;
   if (settings.config.sales) {

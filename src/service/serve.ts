@@ -20,7 +20,8 @@ const CLOSING_TIME = 2 * SECOND;
 export async function serve(env: NodeJS.ProcessEnv): Promise<never> {
   // On a large machine, V8 lets the heap grow to four times what is live before it collects.
   setFlagsFromString('--heap-growing-percent=55');
-  // Messages in hand outlive one collection, and V8 would take all later ones for long-lived too.
+  // Messages in flight survive one collection, so V8 would put all later ones in its old
+  // generation.
   setFlagsFromString('--no-allocation-site-pretenuring');
   const { environment, config } = readSetup(env);
   Logger.overrideLogger(new PinoLogger(environment.DLC_LOG_LEVEL));

@@ -1,7 +1,7 @@
 import { CliError, EXIT } from '../exit';
 import { oneLine } from '../terminal/terminal';
 
-/** What the service says of a path outside its API, where a DLC_URL with a stray path leads. */
+/** How the service answers a path outside its API. It means that DLC_URL has a stray path in it. */
 const NO_SUCH_ROUTE = /^(Cannot [A-Z]+ \/|There is no such file$)/;
 
 interface Refused {

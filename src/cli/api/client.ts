@@ -29,7 +29,7 @@ export function exchangePath(exchange: string): string {
   return `/api/exchanges/${segment(exchange)}`;
 }
 
-/** An unset shell variable gives an empty name. In a URL, that and dots lead to another call. */
+/** Refuses dots and an empty name, as from an unset variable: the URL would be another route. */
 function segment(name: string): string {
   if (/^\.{0,2}$/.test(name)) throw new CliError(`Expected a name, not "${name}"`, EXIT.usage);
   return encodeURIComponent(name);
@@ -106,7 +106,7 @@ export class Client {
       ...(this.token && { authorization: `Bearer ${this.token}` }),
     };
     return new Promise((resolve, reject) => {
-      // A connection of its own, as one kept through a long question may have been closed.
+      // A new connection each time: the service may close an idle one during a prompt.
       const options = {
         method: method ?? (body ? 'POST' : 'GET'),
         headers,

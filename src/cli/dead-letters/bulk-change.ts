@@ -70,7 +70,7 @@ export async function changeInBulk(
     return;
   }
 
-  // Whoever names one dead letter knows the count already.
+  // A user who names a single dead letter is not asked to confirm the count.
   if (!options.yes && ids.length !== 1) {
     warn(`${report}\n`);
     await confirm(questionOf(action, run));

@@ -63,7 +63,7 @@ export function filterOf(ids: string[], options: FilterOptions): FilterQuery {
   return filter;
 }
 
-/** Every selection has a status, so that alone still means all of them. */
+/** A filter always has a status, so one with nothing else counts as selecting everything. */
 export function narrows({ status, ...others }: FilterQuery): boolean {
   return Object.values(others).some((value) => value !== undefined);
 }

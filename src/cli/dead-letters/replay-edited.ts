@@ -9,7 +9,7 @@ import { queueName } from '../terminal/wording';
 import type { ChangeOptions } from './bulk-change';
 import { sampleReport } from './dry-run-report';
 
-/** Outlasts the default retries, and not a hold. */
+/** Long enough to see the default retries end. A held message can take longer. */
 const PATIENCE = 15_000;
 const POLL_INTERVAL = 100;
 

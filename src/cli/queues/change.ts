@@ -17,7 +17,7 @@ export function addCreateAndUpdate(queues: Command, client: Client): void {
       ),
     )
     .action(async (name: string, options: SettingsOptions) => {
-      // The same call would replace the settings of one that exists.
+      // PUT would replace the settings of a queue that exists, so check first.
       if (await client.has(queuePath(name)))
         throw new CliError(`It exists. To change it: ${commandLine('queues update', [name])}`);
       printQueue(await client.put<Queue>(queuePath(name), settingsGiven(options)), options.json);

@@ -40,7 +40,7 @@ export function addDeleteAndPurge(queues: Command, client: Client): void {
   }
 }
 
-/** One that looks empty is not forced, so the service refuses if a message arrives meanwhile. */
+/** No `force` for a queue that looks empty, so the service refuses if a message arrives first. */
 async function consent(verb: string, queue: Queue): Promise<boolean> {
   const { name, ready, locked, delayed, retrying, waitingGroups } = queue;
   const counts = [ready, locked, delayed, retrying];

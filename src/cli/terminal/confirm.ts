@@ -13,7 +13,7 @@ export async function confirm(question: string): Promise<void> {
 }
 
 async function firstLine(): Promise<string | undefined> {
-  // A patch may have come from there.
+  // Standard input may have been used up already, as by a patch that was piped in.
   if (process.stdin.readableEnded) return undefined;
   try {
     for await (const line of createInterface({ input: process.stdin })) return line;

@@ -16,7 +16,7 @@ export interface Column<Row> {
   head: string;
   /** Counts, and nulls for those that cannot be read, are set flush right. */
   cell: (row: Row) => string | number | null;
-  /** For names of any length. What one types into the next command is never cut. */
+  /** It may be shortened. Leave this off for ids, which users type into other commands. */
   mayCut?: boolean;
 }
 

@@ -1,7 +1,7 @@
 import { lazy, Suspense, type ReactNode } from 'react';
 import type { CodeProps } from './code-mirror';
 
-// It is half of the console's weight, and the overview does not need it.
+// CodeMirror is loaded only when needed, as it is half of the console's size.
 const CodeMirror = lazy(() => import('./code-mirror').catch(() => ({ default: Plain })));
 
 /** For when the service has gone, or been upgraded, since the page was loaded. */

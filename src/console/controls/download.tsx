@@ -10,7 +10,7 @@ export function DownloadButton({
 }: Record<'words' | 'path' | 'name', string>): ReactNode {
   async function act(): Promise<undefined> {
     const content = await download(path);
-    // Under no type that a browser would show or run.
+    // Typed as plain bytes, so that the browser saves it and never shows or runs it.
     const href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }));
     Object.assign(document.createElement('a'), { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -58,7 +58,7 @@ export function FilterBar(): ReactNode {
   );
 }
 
-/** Not as one types: a search for part of a word reads every dead letter. */
+/** Searches on submit, not on each key: part of a word makes the service read every dead letter. */
 function Search(initial: Record<'q' | 'since' | 'until', string>): ReactNode {
   const [, change] = useFilter();
   const [values, field] = useFields(initial);

@@ -49,7 +49,7 @@ export function Timeline({
     title: `Attempt ${index + 1} failed`,
     detail: <p>{error === history[index - 1]?.error ? 'The same error.' : error}</p>,
   }));
-  // By round and not by time, as the two kinds are stamped by different clocks.
+  // By replay number and not by time, as attempts and replays are stamped by different clocks.
   const events = [...replays, ...attempts].sort((one, other) => one.round - other.round);
   if (events.length === 0) return <p className="padded quiet">No attempt was recorded.</p>;
 

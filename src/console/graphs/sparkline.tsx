@@ -33,7 +33,7 @@ function Frame({
 
 function heightsOf(values: number[], lowestTop = 1): number[] {
   const top = Math.max(lowestTop, ...values);
-  // One among thousands must still show.
+  // A bar has a least height, so that one failure among thousands of messages still shows.
   return values.map((value) => value && Math.max(2, (value / top) * (HEIGHT - 3)));
 }
 

@@ -9,7 +9,7 @@ import type { Stats } from '../rest/types';
 import { FIRST_SALE, SALES_QUEUE } from '../sender/first-sale';
 import { useInfo, useMayChange } from '../shell/caller';
 
-/** More than someone sends while trying it out. */
+/** Past this many messages the service is in real use, and not just being tried out. */
 const IN_USE = 20;
 
 const STEPS = [

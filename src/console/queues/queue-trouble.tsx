@@ -15,7 +15,7 @@ function troubleOf({
 }: Queue): [Tone, string, string] | undefined {
   if (state === 'disconnected')
     return ['bad', 'is disconnected', 'The service cannot consume it, and keeps trying.'];
-  // A hold with no start is one where the service cannot settle what it has handled.
+  // With no start time, the target is fine: the service cannot ack or store what it has handled.
   if (state === 'holding')
     return [
       'warn',

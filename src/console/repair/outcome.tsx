@@ -40,7 +40,8 @@ function Outcome({ started }: { started: Job }): ReactNode {
 
 export function UndoButton({ job }: { job: Job }): ReactNode {
   async function act(): Promise<undefined> {
-    // A discard that is still under way would go on behind the restore. One that is done refuses.
+    // Cancel the discard first, or it would go on during the restore. If it is done, the cancel
+    // just fails.
     if (job.finishedAt === null)
       await call('POST', `${jobPath(job.id)}/cancel`).catch(ignoreConflict);
     announceOutcome(await startJob({ action: 'restore', filter: { job: job.id } }));

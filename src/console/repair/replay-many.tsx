@@ -49,7 +49,7 @@ export function ReplayMany({
   const start = useChange(startJob, ({ id }) => navigate(`/jobs/${id}`));
 
   if (plan.isSuccess) {
-    // What was tried is what is started, even if the form was changed during the dry run.
+    // Start the job with the values of the dry run, even if the form has been changed since.
     const tried: Order = { ...plan.variables, filter: plan.data.filter };
     const { total, destinations } = plan.data;
     const where =

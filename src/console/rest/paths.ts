@@ -5,7 +5,7 @@ export function withQuery(path: string, query: object): string {
   return search ? `${path}${path.includes('?') ? '&' : '?'}${search}` : path;
 }
 
-/** A page is the console's, and a path is the API's. */
+/** Names that end in `Page` are addresses in the console. Those that end in `Path` are in the API. */
 export function queuePage(name: string): string {
   return `/queues/${encodeURIComponent(name)}`;
 }

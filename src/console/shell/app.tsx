@@ -11,7 +11,7 @@ import { SignIn } from './sign-in';
 export function App(): ReactNode {
   const info = useRead<Info>(INFO);
   if (isRefusedToken(info.error) || info.data?.caller.role === 'client') return <SignIn />;
-  // Once it is known, a failure to read it again is for the layout to report.
+  // Once the caller is known, keep the page. The layout reports any later failure to read it.
   const query = { ...info, error: info.data ? null : info.error };
   return (
     <Loaded query={query}>

@@ -17,7 +17,7 @@ function nameInAddress(): string {
   return decodeURIComponent(location.pathname.split('/')[2] ?? '');
 }
 
-/** A new path must be listed in `console-page/console.controller.ts` too. */
+/** A new path must be listed in `service/console.controller.ts` too. */
 export function Routes(): ReactNode {
   return (
     <Switch>

@@ -1,5 +1,3 @@
-import { brotliDecompressSync, unzipSync, type ZlibOptions } from 'node:zlib';
-
 export interface ContentLabels {
   contentType?: string;
   contentEncoding?: string;
@@ -8,14 +6,6 @@ export interface ContentLabels {
 export interface Content extends ContentLabels {
   body: Buffer;
 }
-
-type Decompress = (body: Buffer, options: ZlibOptions) => Buffer;
-
-export const DECOMPRESSORS: Record<Compression, Decompress> = {
-  gzip: unzipSync,
-  deflate: unzipSync,
-  br: brotliDecompressSync,
-};
 
 export type Compression = 'gzip' | 'deflate' | 'br';
 

@@ -15,7 +15,7 @@ export interface JsonObject {
 /** A key that comes twice with different values is refused, since either could be the one meant. */
 export function parseJson(text: string): Json {
   const outline = outlineOf(text);
-  const value = parseWithNumbers(text, outline, losslessNumberOf);
+  const value = parseWithNumbers(text, outline, (digits) => new LosslessNumber(digits));
   if (countMembers(value) < outline.members) explaining(text, refuseDuplicateKeys);
   return value as Json;
 }
@@ -74,10 +74,6 @@ function restoreNumbers(value: unknown, numbers: unknown[]): unknown {
   for (const key in object)
     if (typeof object[key] !== 'string') object[key] = restoreNumbers(object[key], numbers);
   return object;
-}
-
-function losslessNumberOf(digits: string): LosslessNumber {
-  return new LosslessNumber(digits);
 }
 
 function countMembers(value: unknown): number {

@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, createHash, createHmac, randomBytes } from 'node:crypto';
 import { BadMessageError, TargetDownError } from '../../policy/errors';
 
-/** A sealed body says so itself, so no lost header can make it look like a clear one. */
+/** Every encrypted body starts with this, so it is recognised even if its headers are lost. */
 const MAGIC = Buffer.from('\x89DLC-sealed\x01', 'latin1');
 const KEY_ID_BYTES = 8;
 const NONCE_BYTES = 12;
@@ -14,7 +14,7 @@ export function isSealed(body: Buffer): boolean {
 
 /** AES-256-GCM. A sealed body is: magic, key id, nonce, ciphertext, tag. */
 export class Keyring {
-  /** The first seals, and all open. */
+  /** The first key encrypts. Any of them can decrypt what it once encrypted. */
   private readonly keys: { key: Buffer; prefix: Buffer }[];
 
   constructor(keys: Buffer[]) {
@@ -95,12 +95,12 @@ export class Keyring {
     return opened ? this.seal(opened) : body;
   }
 
-  /** The same for the same body, and of no use to someone without the key. */
+  /** A fingerprint of a body that tells nothing about it to someone without the key. */
   digest(body: Buffer): Buffer {
     return createHmac('sha256', this.current.key).update(body).digest();
   }
 
-  /** Its digest under each key, beginning with the first. */
+  /** The body's digest under each key, to find one that was stored before a key rotation. */
   digests(body: Buffer): Buffer[] {
     return this.keys.map(({ key }) => createHmac('sha256', key).update(body).digest());
   }

@@ -1,6 +1,7 @@
 import { TextDecoder } from 'node:util';
+import { brotliDecompressSync, unzipSync } from 'node:zlib';
 import { ContentError, quote } from './content-error';
-import { DECOMPRESSORS, encodingOf, isCharset, type Compression, type Content } from './encoding';
+import { encodingOf, isCharset, type Compression, type Content } from './encoding';
 
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -43,7 +44,9 @@ function decoderFor(charset: string, bytes: Buffer): TextDecoder {
 
 function decompress(body: Buffer, compression: Compression, maxBytes: number): Buffer {
   try {
-    return DECOMPRESSORS[compression](body, { maxOutputLength: maxBytes });
+    // unzip tells gzip from deflate by the first bytes.
+    const read = compression === 'br' ? brotliDecompressSync : unzipSync;
+    return read(body, { maxOutputLength: maxBytes });
   } catch (error) {
     throw (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE'
       ? new ContentError(

@@ -67,12 +67,8 @@ export function readExact(frame: Buffer, isWantedHeader: (name: string) => boole
 }
 
 /** The bytes of a binary property, unless it has been given another value since it was read. */
-export function binaryProperty(
-  exact: Exact | undefined,
-  name: string,
-  value: unknown,
-): Buffer | undefined {
-  const base64 = exact?.binary?.[name];
+function binaryProperty(exact: Exact, name: string, value: unknown): Buffer | undefined {
+  const base64 = exact.binary?.[name];
   const bytes = base64 === undefined ? undefined : Buffer.from(base64, 'base64');
   return bytes?.toString() === value ? bytes : undefined;
 }

@@ -13,7 +13,7 @@ export type ExactHeaders = Table & { [EXACT]?: Exact & { clusterId?: string } };
 
 type PublishFields = Parameters<typeof writePublishFrame>[1];
 
-/** The parts of amqplib's connection that are used here. It has no public way to either. */
+/** The private parts of amqplib's connection that give access to raw frames, in and out. */
 interface Internals {
   frameMax: number;
   unparsed: { bytes: Buffer };

@@ -1,7 +1,9 @@
 import { isTypedField, NUMBER_TYPES, usualTypeOf, type Table, type TypedField } from './fields';
 import { isEncodedHeader } from './read-fields';
 
-/** Eight times the frame that a broker allows by default. Writing never waits, so all can share it. */
+/**
+ * Eight times the broker's default frame. Writing is synchronous, so all writers share one buffer.
+ */
 const scratch = Buffer.allocUnsafe(1024 * 1024);
 
 const WHOLE_NUMBER = /^-?\d{1,20}$/;

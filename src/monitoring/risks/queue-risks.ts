@@ -110,7 +110,11 @@ function removalHazards(queue: QueueSetup, use: UsedQueue, broker: BrokerView): 
   });
 }
 
-/** A length limit is kept if it can be made to refuse. What an argument removes can only be caught. */
+/**
+ * The mildest change that stops the loss. A length limit is made to refuse new messages, and a
+ * policy's limit is lifted. A limit in the queue's arguments cannot be, so what it removes is
+ * dead-lettered.
+ */
 function changeFor(
   { key, isDeclared }: Removal,
   queue: QueueSetup,

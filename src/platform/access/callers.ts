@@ -28,7 +28,9 @@ export class Callers {
     return this.byDigest.size > 0;
   }
 
-  /** Throws for a stranger. */
+  /**
+   * Throws 401 without a known token or, where there are no tokens, 403 for another site's request.
+   */
   identify(request: Request, isPage = false): Caller {
     return this.needTokens ? this.bearerOf(request, isPage) : localCallerOf(request);
   }

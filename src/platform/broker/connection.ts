@@ -131,7 +131,10 @@ export class Connection {
   }
 }
 
-/** amqplib makes a system call, and the broker reads a packet, for each message. One a tick is enough. */
+/**
+ * Sends all that is written in one tick together. amqplib would make a system call for each
+ * message.
+ */
 function gatherWrites(socket: Socket): void {
   const write = socket.write.bind(socket);
   socket.write = (chunk: Uint8Array): boolean => {

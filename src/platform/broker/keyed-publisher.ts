@@ -1,14 +1,20 @@
 import { hash } from 'node:crypto';
-import type { Copyable } from '../../message/copies';
-import type { Outgoing } from '../../message/copies';
+import type { Copyable, Outgoing } from '../../message/copies';
 import { sendCopy } from './publish-copy';
 import { NotPublishedError, type Publisher } from './publisher';
-import { ACCESS_REFUSED, EXCLUSIVE_TO_ANOTHER, replyCodeOf, type Topology } from './topology';
+import {
+  ACCESS_REFUSED,
+  EXCLUSIVE_TO_ANOTHER,
+  NOT_FOUND,
+  PRECONDITION_FAILED,
+  ifRefused,
+  replyCodeOf,
+  type Topology,
+} from './topology';
 
 const PREFIX = 'dlc.replay.';
 const MAX_NAME_BYTES = 255;
-const NOT_FOUND = 404;
-const OTHER_ARGUMENTS = 406;
+const NO_EXCHANGE_FOR_US = [NOT_FOUND, ACCESS_REFUSED, EXCLUSIVE_TO_ANOTHER, PRECONDITION_FAILED];
 
 /** The fanout exchange that leads to this queue and to no other. */
 export function replayExchange(queue: string): string {
@@ -61,7 +67,10 @@ export class KeyedPublisher {
     }
   }
 
-  /** For a queue that we read. Its copy's journey holds the key, so it can do without if it must. */
+  /**
+   * For a queue that this service consumes. The copy's journey holds the original routing key, so
+   * the queue's own name will do as the key if the account's rights allow no other.
+   */
   async publishCopy(queue: string, routingKey: string, message: Copyable): Promise<void> {
     try {
       await sendCopy((copy) => this.publish(queue, routingKey, copy), message);
@@ -76,7 +85,8 @@ export class KeyedPublisher {
       this.publisher.publish({ exchange, routingKey }, outgoing, `to\0${queue}`);
 
     if (routingKey === queue) {
-      // The default exchange will do. It waits all the same, so as not to overtake others.
+      // The default exchange will do. Wait for earlier messages to find their way, to keep the
+      // order.
       await this.ways.get(queue);
       return send('');
     }
@@ -108,12 +118,9 @@ export class KeyedPublisher {
       return 'exchange';
     } catch (error) {
       const code = replyCodeOf(error);
-      if (
-        ![NOT_FOUND, ACCESS_REFUSED, EXCLUSIVE_TO_ANOTHER, OTHER_ARGUMENTS].includes(Number(code))
-      )
-        throw error;
+      if (!NO_EXCHANGE_FOR_US.includes(Number(code))) throw error;
       // An exchange that was never bound would not delete itself. One with other arguments is not ours.
-      if (code !== OTHER_ARGUMENTS) await this.deleteIfUnbound(exchange);
+      if (code !== PRECONDITION_FAILED) await this.deleteIfUnbound(exchange);
       return code === NOT_FOUND && (await this.isNoQueue(queue)) ? 'no queue' : 'blind copy';
     }
   }
@@ -126,12 +133,8 @@ export class KeyedPublisher {
 
   /** False also if the account may not ask. */
   private async isNoQueue(name: string): Promise<boolean> {
-    try {
-      return name === '' || (await this.topology.inspect(name)) === undefined;
-    } catch (error) {
-      if ([ACCESS_REFUSED, EXCLUSIVE_TO_ANOTHER].includes(Number(replyCodeOf(error)))) return false;
-      throw error;
-    }
+    const ifHidden = ifRefused([ACCESS_REFUSED, EXCLUSIVE_TO_ANOTHER], null);
+    return name === '' || (await this.topology.inspect(name).catch(ifHidden)) === undefined;
   }
 }
 

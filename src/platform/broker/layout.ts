@@ -43,7 +43,7 @@ export function workQueue(
   // A FIFO queue only passes messages on to PostgreSQL, where their limits are kept.
   if (settings.fifo) return { name, arguments: { ...args, [BROKER_SETTINGS.fifo]: true } };
   if (settings.ttl) args[BROKER_SETTINGS.ttl] = settings.ttl;
-  // The broker's limit counts returns.
+  // The broker counts how often a message comes back, which is one less than its deliveries.
   if (settings.maxDeliveries) args[BROKER_SETTINGS.maxDeliveries] = settings.maxDeliveries - 1;
   return { name, arguments: args };
 }

@@ -1,12 +1,12 @@
 import type { Channel } from 'amqplib';
 import type { Connection } from './connection';
 import { collectorRoll } from './layout';
-import { ACCESS_REFUSED, replyCodeOf, type Topology } from './topology';
+import { ACCESS_REFUSED, ifRefused, replyCodeOf, type Topology } from './topology';
 
 /**
  * AMQP counts a queue's consumers, but does not say whose they are. So each instance that collects
- * from a queue also consumes an empty one, its roll, which then counts those that are ours.
- * Closing the channel leaves the roll. Nothing is returned if the account may not use it.
+ * from `orders.dead` also consumes the empty queue `dlc.collecting.orders.dead`, whose count is
+ * then ours. Closing the returned channel ends that. Undefined if the account may not use the name.
  */
 export async function joinCollectors(
   connection: Connection,
@@ -30,10 +30,7 @@ export async function othersConsuming(topology: Topology, queue: string): Promis
     (await topology.inspect(name))?.consumers ?? 0;
   const all = await consumersOf(queue);
   if (all === 0) return 0;
-  const ours = await consumersOf(collectorRoll(queue)).catch((error: unknown) => {
-    if (replyCodeOf(error) === ACCESS_REFUSED) return 0;
-    throw error;
-  });
+  const ours = await consumersOf(collectorRoll(queue)).catch(ifRefused([ACCESS_REFUSED], 0));
   // A collector of ours may have stopped since the first count.
   return Math.max(Math.min(all, await consumersOf(queue)) - ours, 0);
 }

@@ -55,13 +55,16 @@ interface Unconfirmed extends Outgoing {
 }
 
 const IDLE_TIMEOUT = 60 * SECOND;
-/** Callers try again, and each try would be one more copy when the queue wakes up. */
+/**
+ * After this long with no confirm, publishes are refused. Callers retry, and each retry that we
+ * sent would be a duplicate once the queue answers again.
+ */
 const STALLED_AFTER = 5 * SECOND;
 
 class Outlet {
   private readonly unconfirmed = new Set<Unconfirmed>();
   private readonly idleTimer = setTimeout(() => this.closeIfIdle(), IDLE_TIMEOUT).unref();
-  /** The last confirm, or the publish that ended a spell with nothing unconfirmed. */
+  /** When the current wait for a confirm began. */
   private progressAt = 0;
   private refusal: string | undefined;
 
@@ -115,7 +118,10 @@ class Outlet {
       : new TargetDownError(`RabbitMQ: ${text}`);
   }
 
-  /** A return comes before its confirm and has no sequence number. Among twins, all count as returned. */
+  /**
+   * The broker returns an unroutable message before it confirms it, and does not say which publish
+   * it was. So every unconfirmed message with the same id and body counts as returned.
+   */
   private markReturned({ content, properties }: Returned): void {
     for (const entry of this.unconfirmed) {
       const isTwin = entry.options.messageId === properties.messageId && entry.body.equals(content);

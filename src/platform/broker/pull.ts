@@ -4,7 +4,10 @@ import { onTimeoutOrCancel } from '../concurrency/time';
 /** Others may take the messages that were counted, so they are waited for only this long. */
 const ARRIVAL_TIMEOUT = 200;
 
-/** Large messages can follow a small first one. Only past this many times the limit do they go back. */
+/**
+ * The count to take is guessed from the first message's size. If later ones are much larger, those
+ * past this many times `maxBytes` go to `onTooMuch`.
+ */
 const OVERSHOOT = 4;
 
 export interface PullRequest {
@@ -51,7 +54,10 @@ export async function ackPulled(channel: Channel, raws: Raw[]): Promise<void> {
   }
 }
 
-/** Gives the way to settle it. That must wait for the cancel, or the broker would send another. */
+/**
+ * Resolves to its ack or nack. Call that after the cancel, or the broker would send another
+ * message.
+ */
 function replace(
   channel: Channel,
   raw: Raw,

@@ -38,7 +38,7 @@ function typed(value: string, type: string | undefined): string | number | boole
   return /^-?\d+$/.test(value) ? Number(value) : value;
 }
 
-/** Names the settings that an existing queue contradicts, if any. Other differences are let be. */
+/** Names the settings that an existing queue contradicts, if any. Other differences are ignored. */
 export function unchangeableSettings(
   { arguments: has }: QueueFacts,
   { arguments: wants }: QueueDeclaration,

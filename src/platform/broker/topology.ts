@@ -1,13 +1,26 @@
 import type { Channel } from 'amqplib';
 import { describeError } from '../../policy/classify';
 import { ChannelPool } from './channel-pool';
-import type { Connection } from './connection';
 import { deadLetterQueue, type ErrorRoute, type QueueDeclaration } from './layout';
 
+/** The AMQP reply codes with which the broker refuses a request and closes its channel. */
 export const ACCESS_REFUSED = 403;
-const NOT_FOUND = 404;
+export const NOT_FOUND = 404;
 export const EXCLUSIVE_TO_ANOTHER = 405;
-const OTHER_ARGUMENTS = 406;
+/** Such as declaring what exists with other arguments, or deleting "if unused" what is in use. */
+export const PRECONDITION_FAILED = 406;
+
+export function replyCodeOf(error: unknown): unknown {
+  return (error as { code?: unknown } | undefined)?.code;
+}
+
+/** For `catch`: gives `value` if the broker refused with one of these codes, and otherwise throws on. */
+export function ifRefused<Value>(codes: number[], value: Value): (error: unknown) => Value {
+  return (error) => {
+    if (codes.includes(Number(replyCodeOf(error)))) return value;
+    throw error;
+  };
+}
 
 /** A foreign queue has arguments that we did not choose. A policy can override either kind's. */
 export type Ownership = 'ours' | 'foreign';
@@ -18,25 +31,15 @@ export interface QueueCounts {
   consumers: number;
 }
 
-export function replyCodeOf(error: unknown): unknown {
-  return (error as { code?: unknown } | undefined)?.code;
-}
-
 /** Declares what is missing. What exists is used as it is, and is never deleted or changed. */
-export class Topology {
-  private readonly channels: ChannelPool;
-
-  constructor(readonly connection: Connection) {
-    this.channels = new ChannelPool(connection);
-  }
-
+export class Topology extends ChannelPool {
   async ensureQueue({ name, arguments: args }: QueueDeclaration): Promise<Ownership> {
     try {
       await this.run((channel) => channel.assertQueue(name, { durable: true, arguments: args }));
       return 'ours';
     } catch (error) {
       const code = replyCodeOf(error);
-      if (code !== OTHER_ARGUMENTS && code !== ACCESS_REFUSED) throw error;
+      if (code !== PRECONDITION_FAILED && code !== ACCESS_REFUSED) throw error;
       if (await this.inspect(name)) return 'foreign';
       throw code === ACCESS_REFUSED ? missingRight(`the queue "${name}"`, error) : error;
     }
@@ -46,7 +49,7 @@ export class Topology {
     try {
       await this.run((channel) => channel.assertExchange(name, type, { durable: true }));
     } catch (error) {
-      if (replyCodeOf(error) === OTHER_ARGUMENTS) return;
+      if (replyCodeOf(error) === PRECONDITION_FAILED) return;
       if (replyCodeOf(error) !== ACCESS_REFUSED) throw error;
       if (!(await this.hasExchange(name))) throw missingRight(`the exchange "${name}"`, error);
     }
@@ -55,12 +58,11 @@ export class Topology {
   async ensureErrorRoute({ exchange, routingKey, queue }: ErrorRoute): Promise<void> {
     await this.ensureExchange(exchange, 'direct');
     if (!(await this.inspect(queue))) await this.ensureQueue(deadLetterQueue(queue));
-    try {
-      await this.run((channel) => channel.bindQueue(queue, exchange, routingKey));
-    } catch (error) {
-      // An administrator may have bound it for us. If not, the publish comes back as unroutable.
-      if (replyCodeOf(error) !== ACCESS_REFUSED) throw error;
-    }
+    // Without the right to bind, we hope that an administrator has bound it. If nobody has, the
+    // broker returns each publish as unroutable.
+    await this.run((channel) => channel.bindQueue(queue, exchange, routingKey)).catch(
+      ifRefused([ACCESS_REFUSED], undefined),
+    );
   }
 
   /** Nothing if there is no such queue. Zeros can be false: see `sureCount`. */
@@ -73,19 +75,8 @@ export class Topology {
     return (await this.lookUp((channel) => channel.checkExchange(name))) !== undefined;
   }
 
-  run<Value>(call: (channel: Channel) => Promise<Value>): Promise<Value> {
-    return this.channels.run(call);
-  }
-
-  private async lookUp<Value>(
-    call: (channel: Channel) => Promise<Value>,
-  ): Promise<Value | undefined> {
-    try {
-      return await this.run(call);
-    } catch (error) {
-      if (replyCodeOf(error) === NOT_FOUND) return undefined;
-      throw error;
-    }
+  private lookUp<Value>(call: (channel: Channel) => Promise<Value>): Promise<Value | undefined> {
+    return this.run(call).catch(ifRefused([NOT_FOUND], undefined));
   }
 }
 

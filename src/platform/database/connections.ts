@@ -40,7 +40,8 @@ export class Connections {
     try {
       for (const limit of this.limits[purpose]) places.push(await limit.acquire());
       const [runner, client] = await this.connect(purpose);
-      // A caller that hangs loses its connection to the silence limit, and must lose its place too.
+      // If the work hangs, `SILENCE_TIMEOUT` closes its connection. Its place must be freed then
+      // too.
       client.once('error', leave);
       this.inUse++;
       try {
@@ -62,7 +63,7 @@ export class Connections {
         return [runner, (await runner.connect()) as Client];
       } catch (error) {
         await runner.release();
-        // The server allows us fewer than our own limit, and one of those will soon be free.
+        // PostgreSQL has no connection left for us. Wait for one of ours to become free.
         const isFull = sqlStateOf(error) === TOO_MANY_CONNECTIONS;
         if (isFull && (this.inUse > 0 || tries < TRIES_WHEN_FULL)) {
           await sleep(Math.random() * WAIT_WHEN_FULL);

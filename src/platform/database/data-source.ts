@@ -108,8 +108,8 @@ export class MigrationSource extends DataSource {
   }
 
   /**
-   * A transaction, in which the schema `dlc` exists. Instances that start together take turns.
-   * The lock is the transaction's, since behind a pooler a session's lock would stay with a stranger.
+   * A transaction, in which the schema `dlc` exists. Instances that start together take turns. The
+   * lock ends with the transaction: behind a pooler, a session's lock would pass to another client.
    */
   inTurn<Value>(work: (runner: QueryRunner) => Promise<Value>): Promise<Value> {
     return this.transaction('READ COMMITTED', async (manager) => {

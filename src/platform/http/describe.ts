@@ -1,6 +1,7 @@
 import { applyDecorators, HttpCode } from '@nestjs/common';
 import { ApiBody, ApiOperation, ApiQuery, ApiResponse } from '@nestjs/swagger';
 import { z } from 'zod';
+import { problemSchema } from './problem';
 
 interface OpenApiSchema {
   properties?: Record<string, { description?: string }>;
@@ -14,13 +15,6 @@ function openApiOf(schema: z.ZodType, io: 'input' | 'output'): OpenApiSchema {
     unrepresentable: 'any',
   }) as OpenApiSchema;
 }
-
-const problemSchema = z.object({
-  type: z.string(),
-  title: z.string(),
-  status: z.int(),
-  detail: z.string(),
-});
 
 /** Says what a route does and answers, for the OpenAPI document. */
 export function Operation(summary: string, answer?: z.ZodType, status = 200): MethodDecorator {

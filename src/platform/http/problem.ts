@@ -8,24 +8,30 @@ import {
   type ExceptionFilter,
 } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
+import { z } from 'zod';
 import { ContentError } from '../../message/content/content-error';
 import { classify } from '../../policy/classify';
 import { ConflictError } from '../../policy/errors';
 import { redact } from '../logging/redact';
 
 /** An error as RFC 9457 describes it. */
-export interface Problem {
-  type: 'about:blank';
-  title: string;
-  status: number;
-  detail: string;
-}
+export const problemSchema = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  detail: z.string(),
+});
+
+export type Problem = z.output<typeof problemSchema>;
 
 const CONTENT_STATUS = { malformed: 400, 'too-large': 413, unsupported: 415 } as const;
 const RETRY_AFTER_SECONDS = '1';
 const logger = new Logger('dead-letter-channel');
 
-/** The same three kinds of fault as on a queue: the caller's, a server's, or unknown. */
+/**
+ * Sorts an error as a failed delivery is sorted: the caller's fault is 4xx, an outage 503, the rest
+ * 500.
+ */
 export function problemOf(error: unknown): Problem {
   const [status, detail] = statusAndDetail(error);
   const { more } = (error instanceof HttpException ? error.getResponse() : {}) as { more?: object };

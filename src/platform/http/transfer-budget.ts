@@ -1,6 +1,6 @@
 import { SECOND } from '../../common/duration';
 
-/** While others wait for room, a client must move this many bytes within the patience, or be cut off. */
+/** While others wait for room, a client is cut off unless it moves this many bytes in `PATIENCE`. */
 export const STEP_BYTES = 256 * 1024;
 const PATIENCE = 5 * SECOND;
 
@@ -8,7 +8,7 @@ const PATIENCE = 5 * SECOND;
 export interface Transfer {
   /** What it keeps in memory. */
   bytes: number;
-  /** Since when it has waited for its client to move the next step. Unset while the delay is ours. */
+  /** Since when it has waited for its client. Unset while it waits for the service. */
   waitsForClientSince?: number;
   readonly cutOff: () => void;
 }

@@ -7,11 +7,9 @@ export class Trouble {
   current: string | undefined;
   /** When it began, whatever it has turned into since. */
   since: string | undefined;
-  private readonly logger: Logger;
+  private readonly logger = new Logger('dead-letter-channel');
 
-  constructor(private readonly subject: string) {
-    this.logger = new Logger('dead-letter-channel');
-  }
+  constructor(private readonly subject: string) {}
 
   /** Only for errors that quote no message. */
   report(error: unknown): void {

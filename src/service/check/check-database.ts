@@ -41,41 +41,42 @@ export async function checkDatabase(
   }
   try {
     const server = await checkServer(source, withoutLogin(url), config, topic);
-    await assertSuitable(source, vhost).catch((error: unknown) => {
-      if (error instanceof UnsuitableDatabaseError) topic.error(error.problem, error.fix);
-      else topic.error(describeError(error), 'GRANT the account its rights on the schema dlc');
-    });
-    if (config.sales && server?.hasSales)
-      await checkTable(source, 'sales', SALES_COLUMNS, topic, 'the table sales can take sales');
-    for (const [queue, { target }] of Object.entries(config.queues)) {
-      if (!target?.table) continue;
-      await checkTable(
-        source,
-        target.table.name,
-        wantedBy(target.table),
-        findings.about(queue),
-        'the mapping fits the table',
+    await assertSuitable(source, vhost).catch(
+      report(topic, 'GRANT the account its rights on the schema dlc'),
+    );
+    const checkTable = (
+      name: string,
+      columns: Wanted[],
+      about: Topic,
+      ifFine: string,
+    ): Promise<void> =>
+      inspectTable(source, name, columns).then(
+        () => about.fine(ifFine),
+        report(about, 'GRANT USAGE on its schema'),
       );
+    if (config.sales && server?.hasSales)
+      await checkTable('sales', SALES_COLUMNS, topic, 'the table sales can take sales');
+    for (const [queue, { target }] of Object.entries(config.queues)) {
+      const table = target?.table;
+      if (table)
+        await checkTable(
+          table.name,
+          wantedBy(table),
+          findings.about(queue),
+          'the mapping fits the table',
+        );
     }
   } finally {
     await source.destroy();
   }
 }
 
-async function checkTable(
-  sql: Sql,
-  name: string,
-  columns: Wanted[],
-  topic: Topic,
-  ifFine: string,
-): Promise<void> {
-  try {
-    await inspectTable(sql, name, columns);
-    topic.fine(ifFine);
-  } catch (error) {
-    if (error instanceof MisfitError) topic.error(error.problem, error.fix);
-    else topic.error(describeError(error), 'GRANT USAGE on its schema');
-  }
+/** For `catch`. An error that does not name its own fix comes from a missing right. */
+function report(topic: Topic, grant: string): (error: unknown) => void {
+  return (error) =>
+    error instanceof UnsuitableDatabaseError || error instanceof MisfitError
+      ? topic.error(error.problem, error.fix)
+      : topic.error(describeError(error), grant);
 }
 
 async function checkServer(

@@ -46,7 +46,8 @@ async function checkExisting(
   topic: Topic,
 ): Promise<void> {
   const { name, declaration, errors } = queue;
-  // Asking is a declaration, which a queue that we only collect from must never get.
+  // `factsOf` declares the queue to learn about it, which we must not do to one that we only
+  // collect from.
   const facts = declaration && (await factsOf(topology, name));
   const conflict = facts && errors && unchangeableSettings(facts, declaration);
   if (conflict)

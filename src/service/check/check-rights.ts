@@ -1,9 +1,9 @@
 import type { UsedQueue } from '../../monitoring/risks/used-queues';
 import { replayExchange } from '../../platform/broker/keyed-publisher';
 import { collectorRoll, pauseMarker, type ErrorRoute } from '../../platform/broker/layout';
-import { ACCESS_REFUSED, replyCodeOf, type Topology } from '../../platform/broker/topology';
-import { BrokerProbes, DEFAULT_EXCHANGE, type Right } from './broker-probes';
+import { ACCESS_REFUSED, ifRefused, type Topology } from '../../platform/broker/topology';
 import type { Topic } from './findings';
+import { DEFAULT_EXCHANGE, hasRight, type Right } from './has-right';
 
 type Need = [right: Right, resource: string, purpose: string];
 
@@ -18,12 +18,7 @@ export async function checkRights(
   if (declaration && !exists) needs.push(['configure', name, 'declare it']);
   if (errors) needs.push(...(await needsForFailures(errors, topology)));
 
-  const probes = new BrokerProbes(topology);
-  for (const need of needs) {
-    if ((await probes.has(need[0], need[1])) === false) topic.error(...lacking(need));
-  }
-
-  // The service does without these, less well.
+  // The service works without these rights, but loses the feature that each names.
   const wants: Need[] = [];
   if (errors) {
     wants.push(
@@ -33,9 +28,18 @@ export async function checkRights(
   }
   if (mustBeAlone)
     wants.push(['configure', collectorRoll(name), "tell its own consumers from other people's"]);
-  for (const want of wants) {
-    if ((await probes.has(want[0], want[1])) === false) topic.risk(...lacking(want));
-  }
+
+  const reportLacking = async (severity: 'error' | 'risk', list: Need[]): Promise<void> => {
+    for (const [right, resource, purpose] of list) {
+      if ((await hasRight(topology, right, resource)) !== false) continue;
+      topic[severity](
+        `the account lacks the "${right}" right on ${resource}, to ${purpose}`,
+        `have its "${right}" pattern match that name, with rabbitmqctl set_permissions`,
+      );
+    }
+  };
+  await reportLacking('error', needs);
+  await reportLacking('risk', wants);
 }
 
 async function needsForFailures(errors: ErrorRoute, topology: Topology): Promise<Need[]> {
@@ -50,17 +54,7 @@ async function needsForFailures(errors: ErrorRoute, topology: Topology): Promise
   return needs;
 }
 
-function lacking([right, resource, purpose]: Need): [text: string, fix: string] {
-  return [
-    `the account lacks the "${right}" right on ${resource}, to ${purpose}`,
-    `have its "${right}" pattern match that name, with rabbitmqctl set_permissions`,
-  ];
-}
-
 /** From RabbitMQ 4.2.6, even asking whether a name exists needs some right on it. */
 export function unlessRefused<Value>(lookUp: Promise<Value>): Promise<Value | null> {
-  return lookUp.catch((error: unknown) => {
-    if (replyCodeOf(error) === ACCESS_REFUSED) return null;
-    throw error;
-  });
+  return lookUp.catch(ifRefused([ACCESS_REFUSED], null));
 }

@@ -7,17 +7,17 @@ import { checkBroker } from './check-broker';
 import { checkDatabase } from './check-database';
 import { describePlan } from './describe-plan';
 import { Findings } from './findings';
-import { readMadeQueues } from './made-queues';
+import { readApiQueues } from './api-queues';
 
 /** `dlc check`. It declares, migrates and publishes nothing. */
 export async function check(env: NodeJS.ProcessEnv): Promise<{ report: string; ok: boolean }> {
   Logger.overrideLogger(false);
   const { environment, config, plans: configured } = readSetup(env);
   const { AMQP_URL, DATABASE_URL, DLC_MANAGEMENT_URL } = environment;
-  const made = DATABASE_URL ? await readMadeQueues(DATABASE_URL) : [];
+  const fromApi = DATABASE_URL ? await readApiQueues(DATABASE_URL) : [];
   const plans = [
     ...configured,
-    ...made.filter(({ name }) => !configured.some((plan) => plan.name === name)),
+    ...fromApi.filter(({ name }) => !configured.some((plan) => plan.name === name)),
   ];
   const findings = new Findings();
 

@@ -1,5 +1,6 @@
 import { spawn, type SpawnOptions } from 'node:child_process';
 import { basename } from 'node:path';
+import { createInterface } from 'node:readline';
 
 /** Runs a program to its end and gives its output. A failure quotes what the program said. */
 export function runCommand(
@@ -12,13 +13,9 @@ export function runCommand(
     const child = spawn(command, args, { stdio: ['ignore', 'pipe', 'pipe'], ...options });
     let output = '';
     let errors = '';
-    let unfinishedLine = '';
-    child.stdout?.setEncoding('utf8').on('data', (text: string) => {
-      output += text;
-      const lines = (unfinishedLine + text).split('\n');
-      unfinishedLine = lines.pop() ?? '';
-      for (const line of lines) onLine?.(line);
-    });
+
+    child.stdout?.setEncoding('utf8').on('data', (text: string) => (output += text));
+    if (onLine && child.stdout) createInterface(child.stdout).on('line', onLine);
     child.stderr?.setEncoding('utf8').on('data', (text: string) => (errors += text));
     child.once('error', reject);
     child.once('close', (code, signal) => {

@@ -73,7 +73,8 @@ function controlsFor<Ports>(plan: ServerPlan<Ports>, ports: Ports): ServerContro
     if (processes.length > 0 && processes.every((server) => server.isRunning)) return;
     await end('stop');
     try {
-      // A live owner is refused at once. A dead owner's server is on its way out: wait for it.
+      // If another service uses the folder, fail at once. If that service has died, its server is
+      // still stopping, so wait for it.
       await lock('owner', OWNER_PATIENCE_MS, 'another running service');
       const { fd } = await lock('server', LEFTOVER_PATIENCE_MS, 'a server from an earlier run');
       await plan.launch(ports, { lockFd: fd, adopt: (server) => processes.push(server) });

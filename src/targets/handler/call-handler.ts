@@ -73,7 +73,10 @@ function contextOf(
   };
 }
 
-/** Two habits from other Nest handlers must not pass for success. */
+/**
+ * Other Nest handlers fail by returning an Observable that errors, or a `Nack`. Both count here
+ * too.
+ */
 async function completionOf(returned: unknown): Promise<void> {
   const value = await returned;
   if (isObservable(value)) await lastValueFrom(value, { defaultValue: undefined });

@@ -71,7 +71,10 @@ export class CrashWatch {
   }
 }
 
-/** An id made on receipt is new with each delivery, and the body is not. */
+/**
+ * Recognises a message when it is redelivered. An id that we made up is left out, as it changes
+ * each time.
+ */
 function keyOf({ id, idIsStored, body, journey }: Message): string {
   return createHash('sha256')
     .update(JSON.stringify([journey.queue, idIsStored && id]))

@@ -39,7 +39,7 @@ export class Blame {
     // A deadlock or a serialization failure is retried.
     if (state.startsWith('40')) return error;
     if (state === SEQUENCE_EXHAUSTED) return hold(error, shape, { mayBeMessage: false });
-    // No partition takes the row. Other days' rows may pass, and these will once it is made.
+    // No partition fits the row, such as one for a new month. Hold it until someone creates that.
     if (state === CHECK_VIOLATED && !error.constraint && !error.where) return hold(error, shape);
 
     const isAboutData = /^(22|23|54)/.test(state);

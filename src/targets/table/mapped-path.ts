@@ -4,7 +4,10 @@ import { memberSpelledLike } from '../../message/content/spelling';
 /** Where one column's value is in a message. */
 export class MappedPath {
   readonly name: string;
-  /** For each step, the keys that the mapping's paths ask the same object for. */
+  /**
+   * For each step, the keys that any column asks for there. If both `id` and `ID` are mapped,
+   * neither may stand in for the other.
+   */
   private readonly taken: string[][];
 
   constructor(

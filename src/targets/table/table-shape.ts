@@ -45,7 +45,7 @@ export function wantedBy({ columns }: TableTargetConfig): Wanted[] {
   return Object.entries(columns).map(([name, { as }]) => ({ name, as }));
 }
 
-/** The table cannot take the mapping. That is nobody's message's fault, so they are all held. */
+/** The table does not fit the mapping. No message is at fault, so they are all held. */
 export class MisfitError extends TargetDownError {
   constructor(
     readonly problem: string,

@@ -12,7 +12,10 @@ const MAX_WITNESS_CHARACTERS = 1_000_000;
 /** More than this in a row suggests that something has changed for all new rows, such as the date. */
 const MAX_REFUSED_IN_A_ROW = 3;
 
-/** Remembers the rows that a table took, to tell whether it works for others than one that it refuses. */
+/**
+ * Tells a bad row from a broken table. If the table takes other rows while it refuses this one, the
+ * row is at fault. With no other traffic, the last good row is inserted again and rolled back.
+ */
 export class Witnesses {
   private writes = 0;
   /** The last row written with each set of filled columns, since a default can be what is broken. */
@@ -55,7 +58,8 @@ export class Witnesses {
       return true;
     } catch (again) {
       if (!mayBeOneRow(again)) throw again;
-      // It is in the table already. To hear that, it passed all but the triggers that come after.
+      // The row is refused as a duplicate of itself. So it passed every check but the AFTER
+      // triggers, and the table works unless one of those may have raised the first error.
       const isDuplicate = again.code === UNIQUE_VIOLATED && !again.where;
       return isDuplicate && !(shape.hasAfterTrigger && error.where);
     }

@@ -20,7 +20,10 @@ interface Repeat {
   fingerprint: string;
 }
 
-/** Repeats come in runs, as after a crash. A refused batch costs more than a careful one. */
+/**
+ * After the fast insert fails, use the one that skips seen ids for this long. Repeats come in runs,
+ * as after a crash, and a failed statement costs more than the slower one.
+ */
 const CAREFUL_FOR = 60_000;
 
 /**

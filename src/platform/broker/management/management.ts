@@ -77,7 +77,8 @@ export class Management {
   private async freshSurvey(maxAge: number): Promise<Survey | undefined> {
     const { beganAt, survey } = this.read(maxAge);
     const timeLeft = beganAt + MAX_AGE - performance.now();
-    // Nobody waits for an API that is slow or has just failed. The survey goes on, and may mend that.
+    // Callers do not wait for an API that is slow or has just failed. The survey still runs, and
+    // clears the problem if it succeeds.
     if (timeLeft <= 0 || this.problem) return undefined;
     return within(timeLeft, survey).catch(() => undefined);
   }
@@ -113,7 +114,10 @@ export class Management {
     }
   }
 
-  /** A staging broker has the same vhost and queues as ours, and other policies. */
+  /**
+   * Catches a URL that leads to another broker, such as staging: its policies say nothing about
+   * ours.
+   */
   private async assertSameBroker(api: ManagementApi): Promise<void> {
     const { name } = await api.get(['cluster-name'], z.object({ name: z.string() }));
     const ours = this.connection.clusterName;

@@ -15,7 +15,7 @@ const NUMBERS_WITHIN = /[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?/gi;
 /** The most that `toPrecision` prints. */
 const MAX_FLOAT_DIGITS = 100;
 
-/** The range is checked here, because `oid` and its kin take -1 and store 4294967295. */
+/** The range is checked here, because types such as `oid` take -1 and store 4294967295. */
 export function integerReader(bits: number, { signed }: { signed: boolean }): ScalarReader {
   const limit = 2n ** BigInt(signed ? bits - 1 : bits);
   return (value, _, reading) => {

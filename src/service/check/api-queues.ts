@@ -3,7 +3,7 @@ import type { QueueSettings } from '../../platform/config/queue-settings';
 import { createDataSource, NO_TABLES } from '../../platform/database/data-source';
 
 /** The queues that were made over REST. None before the first start, or if the database is out. */
-export async function readMadeQueues(url: string): Promise<QueuePlan[]> {
+export async function readApiQueues(url: string): Promise<QueuePlan[]> {
   const source = createDataSource(url, NO_TABLES, 1);
   try {
     await source.initialize();
