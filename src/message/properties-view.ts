@@ -5,10 +5,7 @@ import { isTypedField, mapTable, mapTypedFields, NUMBER_TYPES } from './wire/fie
 export interface PropertiesView {
   /** Plain JSON, but for a value that it would misstate, such as a number of 19 digits. */
   headers: Headers;
-  /**
-   * The headers whose AMQP type plain JSON does not show, such as a small `int64`, with their
-   * types.
-   */
+  /** With their types, the headers whose AMQP type plain JSON hides, such as a small `int64`. */
   typedHeaders?: Headers;
   properties: Record<string, unknown>;
 }

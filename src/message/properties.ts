@@ -27,10 +27,7 @@ export interface Properties {
 /** The broker writes these, or acts on them: on a copy they would send it elsewhere or drop it. */
 const BROKER_HEADER = /^(B?CC|x-death|x-(first|last)-death-\w+|x-(delivery|acquired)-count)$/;
 
-/**
- * This service writes these. Any that a producer sent are left off a copy, so they cannot pass for
- * ours.
- */
+/** This service writes these. A copy leaves out any that came with the message. */
 const OWN_HEADER = /^x-dlc(-|$)/;
 
 const isCarried = (name: string): boolean => !BROKER_HEADER.test(name) && !OWN_HEADER.test(name);

@@ -1,7 +1,6 @@
 import { Module } from '@nestjs/common';
 import { ReceiptExpiry } from './table/receipt-expiry';
-import { Targets } from './targets';
 import { TargetsSubscriber } from './targets.subscriber';
 
-@Module({ providers: [Targets, TargetsSubscriber, ReceiptExpiry] })
+@Module({ providers: [TargetsSubscriber, ReceiptExpiry] })
 export class TargetsModule {}

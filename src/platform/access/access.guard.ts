@@ -20,10 +20,7 @@ import { Callers, type Caller } from './callers';
 const NEEDED_ROLE = Symbol('needed role');
 const admitted = new WeakMap<Request, Caller>();
 
-/**
- * `reader` admits every role, and also takes the token as a password, for a page opened in a
- * browser.
- */
+/** `reader` is every role, and also takes the token as a password, for a page opened in a browser. */
 type Audience = Role | 'every role' | 'reader' | 'anyone';
 
 /** Who may call a route, besides an operator. A route that does not say is for operators alone. */

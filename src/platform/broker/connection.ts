@@ -86,12 +86,11 @@ export class Connection {
   }
 
   private async stayConnected(stopped: AbortSignal): Promise<void> {
-    // amqplib only half-closes a socket, which a frozen peer would keep open.
-    const socket = new AbortController();
+    // Also destroys the socket. amqplib only half-closes it, which a frozen peer would keep open.
     const finished = new AbortController();
     const stop = untilAborted(stopped, finished.signal);
     try {
-      const model = await Promise.race([this.open(socket.signal), stop.then(() => undefined)]);
+      const model = await Promise.race([this.open(finished.signal), stop.then(() => undefined)]);
       if (!model) return;
       const lost = new Promise<unknown>((resolve) => model.once('close', resolve));
       const reason = await Promise.race([lost, stop]);
@@ -100,7 +99,6 @@ export class Connection {
     } finally {
       this.model = this.blockedBy = undefined;
       finished.abort();
-      socket.abort();
     }
   }
 
@@ -131,10 +129,7 @@ export class Connection {
   }
 }
 
-/**
- * Sends all that is written in one tick together. amqplib would make a system call for each
- * message.
- */
+/** Sends one tick's writes together. amqplib would make a system call for each message. */
 function gatherWrites(socket: Socket): void {
   const write = socket.write.bind(socket);
   socket.write = (chunk: Uint8Array): boolean => {

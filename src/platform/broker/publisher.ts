@@ -19,34 +19,34 @@ export class NotPublishedError extends Error {
 /** Publishes, and resolves only when the broker has routed the message and stored it durably. */
 export class Publisher {
   /** A refusal closes the whole channel, so each address has its own. */
-  private readonly outlets = new Map<string, Promise<Outlet>>();
+  private readonly channels = new Map<string, Promise<PublishChannel>>();
 
   constructor(private readonly connection: Connection) {}
 
-  /** Addresses that come and go, such as those of replies, can share an outlet by naming it. */
+  /** Addresses that come and go, such as those of replies, can share a channel by naming it. */
   async publish(
     address: Address,
     message: Outgoing,
-    outletName = `${address.exchange}\0${address.routingKey}`,
+    channelName = `${address.exchange}\0${address.routingKey}`,
   ): Promise<void> {
     if (this.connection.blockedBy !== undefined) {
       throw new TargetDownError(`RabbitMQ takes no messages: ${this.connection.blockedBy}`);
     }
-    const outlet = await this.outletFor(outletName);
-    await outlet.publish(address, message);
+    const opened = await this.channelFor(channelName);
+    await opened.publish(address, message);
   }
 
-  private outletFor(key: string): Promise<Outlet> {
-    let outlet = this.outlets.get(key);
-    if (!outlet) {
-      const forget = (): void => void this.outlets.delete(key);
-      outlet = this.connection
+  private channelFor(key: string): Promise<PublishChannel> {
+    let opened = this.channels.get(key);
+    if (!opened) {
+      const forget = (): void => void this.channels.delete(key);
+      opened = this.connection
         .confirmChannel()
-        .then((channel) => new Outlet(channel.once('close', forget)));
-      outlet.catch(forget);
-      this.outlets.set(key, outlet);
+        .then((channel) => new PublishChannel(channel.once('close', forget)));
+      opened.catch(forget);
+      this.channels.set(key, opened);
     }
-    return outlet;
+    return opened;
   }
 }
 
@@ -61,7 +61,7 @@ const IDLE_TIMEOUT = 60 * SECOND;
  */
 const STALLED_AFTER = 5 * SECOND;
 
-class Outlet {
+class PublishChannel {
   private readonly unconfirmed = new Set<Unconfirmed>();
   private readonly idleTimer = setTimeout(() => this.closeIfIdle(), IDLE_TIMEOUT).unref();
   /** When the current wait for a confirm began. */

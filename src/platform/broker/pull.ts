@@ -54,10 +54,7 @@ export async function ackPulled(channel: Channel, raws: Raw[]): Promise<void> {
   }
 }
 
-/**
- * Resolves to its ack or nack. Call that after the cancel, or the broker would send another
- * message.
- */
+/** Resolves to its ack or nack. Call that after the cancel, or the broker would send another. */
 function replace(
   channel: Channel,
   raw: Raw,

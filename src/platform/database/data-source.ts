@@ -36,7 +36,7 @@ class SilentLogger extends AbstractLogger {
 function baseOptions(url: string, tables: Tables): DataSourceOptions & { type: 'postgres' } {
   return {
     type: 'postgres',
-    url: verifying(url),
+    url: withVerifyFull(url),
     entities: tables.entities,
     applicationName: 'dead-letter-channel',
     connectTimeoutMS: CONNECT_TIMEOUT,
@@ -46,7 +46,7 @@ function baseOptions(url: string, tables: Tables): DataSourceOptions & { type: '
 }
 
 /** `pg` verifies certificates under `require` too, but warns that it will stop. So say what we mean. */
-function verifying(url: string): string {
+function withVerifyFull(url: string): string {
   if (url.includes('uselibpqcompat=true')) return url;
   return url.replace(/([?&]sslmode=)(prefer|require|verify-ca)\b/, '$1verify-full');
 }

@@ -12,8 +12,8 @@ import { readClock } from './clock-reading';
 import { Connections, type Purpose } from './connections';
 import { createDataSource, MigrationSource, type Tables } from './data-source';
 import type { Sql, TargetSql } from './sql';
-import { beginning, rehearse, runStatement, runTransaction } from './statements';
-import { assertSuitable, claim, UnsuitableDatabaseError } from './suitability';
+import { beginStatement, rehearse, runStatement, runTransaction } from './statements';
+import { assertSuitable, claimForVhost, UnsuitableDatabaseError } from './suitability';
 
 export type { Sql, TargetSql };
 
@@ -132,7 +132,7 @@ export class Database implements Sql, OnModuleInit, OnApplicationShutdown {
       await migrator.initialize();
       await assertSuitable(migrator, vhost);
       await migrator.runMigrations();
-      await migrator.inTurn((runner) => claim(runner.manager, vhost));
+      await migrator.inTurn((runner) => claimForVhost(runner.manager, vhost));
       await readClock(migrator);
       forceFlush = await commitsLazily(migrator);
     } catch (error) {
@@ -143,7 +143,7 @@ export class Database implements Sql, OnModuleInit, OnApplicationShutdown {
     }
     await this.source.initialize();
     this.refusal = undefined;
-    this.begin = beginning({ forceFlush });
+    this.begin = beginStatement({ forceFlush });
     void this.opening.stop();
   }
 }

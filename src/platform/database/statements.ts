@@ -13,7 +13,7 @@ const STATEMENT_TIMEOUT = 8 * SECOND;
  * are. They end with the transaction, so a pooler can pass the connection on to someone else.
  * `TimeZone` and `search_path` are left alone, as the defaults and triggers of users' tables read them.
  */
-export function beginning({ forceFlush }: { forceFlush: boolean }): string {
+export function beginStatement({ forceFlush }: { forceFlush: boolean }): string {
   const settings = [
     `statement_timeout = ${STATEMENT_TIMEOUT}`,
     `idle_in_transaction_session_timeout = ${SILENCE_TIMEOUT}`,

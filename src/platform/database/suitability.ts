@@ -44,7 +44,7 @@ export async function assertSuitable(sql: Sql, vhost: string): Promise<void> {
  * Queues are stored by name alone, so a database can serve only one vhost: the first to ask.
  * It writes only if there is no owner, so that the service still starts on a read-only server.
  */
-export async function claim(sql: Sql, vhost: string): Promise<void> {
+export async function claimForVhost(sql: Sql, vhost: string): Promise<void> {
   if ((await sql.query('SELECT FROM dlc.owner')).length === 0)
     await sql.query('INSERT INTO dlc.owner (vhost) VALUES ($1) ON CONFLICT DO NOTHING', [vhost]);
   await assertSuitable(sql, vhost);

@@ -28,10 +28,7 @@ const CONTENT_STATUS = { malformed: 400, 'too-large': 413, unsupported: 415 } as
 const RETRY_AFTER_SECONDS = '1';
 const logger = new Logger('dead-letter-channel');
 
-/**
- * Sorts an error as a failed delivery is sorted: the caller's fault is 4xx, an outage 503, the rest
- * 500.
- */
+/** Sorts an error as a failed delivery is: the caller's fault is 4xx, an outage 503, the rest 500. */
 export function problemOf(error: unknown): Problem {
   const [status, detail] = statusAndDetail(error);
   const { more } = (error instanceof HttpException ? error.getResponse() : {}) as { more?: object };

@@ -73,10 +73,7 @@ function contextOf(
   };
 }
 
-/**
- * Other Nest handlers fail by returning an Observable that errors, or a `Nack`. Both count here
- * too.
- */
+/** Nest handlers also fail by returning a `Nack`, or an Observable that errors. */
 async function completionOf(returned: unknown): Promise<void> {
   const value = await returned;
   if (isObservable(value)) await lastValueFrom(value, { defaultValue: undefined });

@@ -71,10 +71,7 @@ export class CrashWatch {
   }
 }
 
-/**
- * Recognises a message when it is redelivered. An id that we made up is left out, as it changes
- * each time.
- */
+/** The same for each redelivery. An id that we made up is left out, as it is new each time. */
 function keyOf({ id, idIsStored, body, journey }: Message): string {
   return createHash('sha256')
     .update(JSON.stringify([journey.queue, idIsStored && id]))

@@ -7,7 +7,7 @@ import { BadMessageError, TargetDownError } from '../../policy/errors';
 import { findBadCell, mayBeOneRow, readsFilledColumn } from './diagnosis';
 import { filledOf, type Row } from './row';
 import type { TableShape } from './table-shape';
-import type { Witnesses } from './witnesses';
+import type { WriteHistory } from './write-history';
 
 const SEQUENCE_EXHAUSTED = '2200H';
 const CHECK_VIOLATED = '23514';
@@ -24,7 +24,7 @@ export class Blame {
 
   constructor(
     private readonly sql: Sql,
-    private readonly witnesses: Witnesses,
+    private readonly history: WriteHistory,
   ) {}
 
   /** The outcome of a row that failed in a statement of its own. `writeAgain` may yet store it. */
@@ -53,7 +53,7 @@ export class Blame {
     const isPolicy = error.routine === 'ExecWithCheckOptions';
     // A missing function, table or right is the table's fault, even if only some rows come upon it.
     if (state.startsWith('42') && !isPolicy && !isRaised(error)) return hold(error, shape);
-    if (!(await this.witnesses.tableWorks(row, error, shape))) return hold(error, shape);
+    if (!(await this.history.tableWorks(row, error, shape))) return hold(error, shape);
     try {
       // The table may work only because it was mended a moment ago.
       return await writeAgain();

@@ -53,7 +53,7 @@ export function insertUnreceipted(shape: TableShape, isGiven: boolean[]): string
 }
 
 /** Selects the positions of the rows that version 0.1.0 stored with just these cells. */
-export function selectStoredEarlier(columnCount: number): string {
+export function selectWithLegacyReceipt(columnCount: number): string {
   const { cells, arrays, fingerprint } = inputOf(columnCount);
   return `
     SELECT position::int

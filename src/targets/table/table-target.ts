@@ -13,7 +13,7 @@ import type { TableTargetConfig } from '../../platform/config/schema';
 import type { TargetSql } from '../../platform/database/database';
 import { BadMessageError } from '../../policy/errors';
 import { cellOf, type CellSource } from './cell';
-import { earlierCellOf } from './earlier-cell';
+import { legacyCellOf } from './legacy-cell';
 import { MappedPath } from './mapped-path';
 import type { Cell, Row } from './row';
 import { Table } from './table';
@@ -44,7 +44,7 @@ export class TableTarget {
       this.table.write(
         parsed,
         (item, columns) => this.rowOf(item, columns),
-        (item, columns) => this.earlierRowOf(item, columns),
+        (item, columns) => this.legacyRowOf(item, columns),
       ),
     );
   }
@@ -72,9 +72,9 @@ export class TableTarget {
   }
 
   /** Version 0.1.0 found a key only by its exact spelling. */
-  private earlierRowOf({ key, json }: Parsed, columns: Column[]): Row {
+  private legacyRowOf({ key, json }: Parsed, columns: Column[]): Row {
     const cells = this.mapping.map(({ path }, index) =>
-      earlierCellOf(valueAt(json, path.steps), columns[index] as Column),
+      legacyCellOf(valueAt(json, path.steps), columns[index] as Column),
     );
     return { key, cells };
   }

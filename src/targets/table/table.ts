@@ -26,11 +26,11 @@ export class Table {
     return this.inspection.get();
   }
 
-  /** `earlierRowOf` gives the row that version 0.1.0 made of an item, where that can differ. */
+  /** `legacyRowOf` gives the row that version 0.1.0 made of an item, where that can differ. */
   async write<Item>(
     items: Item[],
     rowOf: RowMaker<Item>,
-    earlierRowOf?: RowMaker<Item>,
+    legacyRowOf?: RowMaker<Item>,
   ): Promise<Outcome[]> {
     const attempt = (some: Item[], shape: TableShape): Promise<Outcome[]> =>
       prepareThenWrite(
@@ -48,12 +48,12 @@ export class Table {
       const fresh = await this.shape();
       if (JSON.stringify(fresh) !== JSON.stringify(shape))
         outcomes = await revise(items, outcomes, Boolean, (failed) => attempt(failed, fresh));
-      if (!earlierRowOf) return outcomes;
+      if (!legacyRowOf) return outcomes;
 
       const isRefusal = (outcome: Outcome): boolean => outcome instanceof BadMessageError;
       return await revise(items, outcomes, isRefusal, async (refused, refusals) => {
-        const rows = refused.map((item) => earlierRowOf(item, fresh.columns));
-        const repeats = await this.writer.storedEarlier(rows);
+        const rows = refused.map((item) => legacyRowOf(item, fresh.columns));
+        const repeats = await this.writer.withLegacyReceipt(rows);
         return refusals.map((refusal, index) => (repeats.has(index) ? undefined : refusal));
       });
     } catch (error) {

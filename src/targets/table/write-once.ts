@@ -9,11 +9,11 @@ import {
   insertAllNew,
   insertUnseen,
   isAlteredTable,
-  selectStoredEarlier,
+  selectWithLegacyReceipt,
 } from './insert-statements';
 import { filledOf, type Row } from './row';
 import type { TableShape } from './table-shape';
-import { Witnesses } from './witnesses';
+import { WriteHistory } from './write-history';
 
 interface Repeat {
   position: number;
@@ -32,15 +32,15 @@ const CAREFUL_FOR = 60_000;
  */
 export class OnceWriter {
   private carefulUntil = 0;
-  private readonly witnesses: Witnesses;
+  private readonly history: WriteHistory;
   private readonly blame: Blame;
 
   constructor(
     private readonly sql: TargetSql,
     private readonly queue: string,
   ) {
-    this.witnesses = new Witnesses(sql);
-    this.blame = new Blame(sql, this.witnesses);
+    this.history = new WriteHistory(sql);
+    this.blame = new Blame(sql, this.history);
   }
 
   async write(shape: TableShape, rows: Row[]): Promise<Outcome[]> {
@@ -58,7 +58,7 @@ export class OnceWriter {
           for (const row of batch) failures.set(row, failure);
           return;
         }
-        this.witnesses.noteFailed(batch);
+        this.history.noteFailed(batch);
         if (batch.length === 1) return void refused.push([batch[0] as Row, error]);
         await write(batch.slice(0, batch.length / 2));
         await write(batch.slice(batch.length / 2));
@@ -82,9 +82,9 @@ export class OnceWriter {
   }
 
   /** The indexes of the rows that version 0.1.0 has a receipt for, with the same cells. */
-  async storedEarlier(rows: Row[]): Promise<Set<number>> {
+  async withLegacyReceipt(rows: Row[]): Promise<Set<number>> {
     const found = await this.sql.query<Pick<Repeat, 'position'>>(
-      selectStoredEarlier(rows[0]?.cells.length ?? 0),
+      selectWithLegacyReceipt(rows[0]?.cells.length ?? 0),
       this.parametersOf(rows),
     );
     return new Set(found.map(({ position }) => position - 1));
@@ -104,7 +104,7 @@ export class OnceWriter {
     if (Date.now() > this.carefulUntil) {
       try {
         await this.sql.query(insertAllNew(shape, isGiven), parameters);
-        this.witnesses.noteWritten(last);
+        this.history.noteWritten(last);
         return [];
       } catch (error) {
         // The table's own unique key can refuse a repeat before the receipts do.
@@ -115,7 +115,7 @@ export class OnceWriter {
     const repeats = await this.sql.query<Repeat>(insertUnseen(shape, isGiven), parameters);
     const repeated = new Set(repeats.map(({ position }) => position - 1));
     const written = rows.findLast((_, index) => !repeated.has(index));
-    if (written) this.witnesses.noteWritten(written);
+    if (written) this.history.noteWritten(written);
     return this.conflictsAmong(repeats, rows);
   }
 

@@ -114,10 +114,7 @@ export class Management {
     }
   }
 
-  /**
-   * Catches a URL that leads to another broker, such as staging: its policies say nothing about
-   * ours.
-   */
+  /** Catches a URL that leads to another broker, such as staging, whose policies are not ours. */
   private async assertSameBroker(api: ManagementApi): Promise<void> {
     const { name } = await api.get(['cluster-name'], z.object({ name: z.string() }));
     const ours = this.connection.clusterName;

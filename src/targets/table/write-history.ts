@@ -8,7 +8,7 @@ import type { TableShape } from './table-shape';
 
 const UNIQUE_VIOLATED = '23505';
 const MAX_SUSPECTS = 50_000;
-const MAX_WITNESS_CHARACTERS = 1_000_000;
+const MAX_KEPT_CHARACTERS = 1_000_000;
 /** More than this in a row suggests that something has changed for all new rows, such as the date. */
 const MAX_REFUSED_IN_A_ROW = 3;
 
@@ -16,11 +16,11 @@ const MAX_REFUSED_IN_A_ROW = 3;
  * Tells a bad row from a broken table. If the table takes other rows while it refuses this one, the
  * row is at fault. With no other traffic, the last good row is inserted again and rolled back.
  */
-export class Witnesses {
+export class WriteHistory {
   private writes = 0;
   /** The last row written with each set of filled columns, since a default can be what is broken. */
   private readonly written = new LRUCache<string, { row: Row; write: number }>({
-    maxSize: MAX_WITNESS_CHARACTERS,
+    maxSize: MAX_KEPT_CHARACTERS,
     sizeCalculation: ({ row }) => row.cells.reduce((sum, cell) => sum + (cell?.length ?? 0) + 1, 1),
   });
   /** For each message, how many statements had written rows when it first failed. */
@@ -48,13 +48,13 @@ export class Witnesses {
   /** True if the table has taken another row since this one first failed, or would take the last again. */
   async tableWorks(row: Row, error: DatabaseError, shape: TableShape): Promise<boolean> {
     const filled = filledOf(row);
-    const witness = this.written.get(filled.join());
-    if (!witness) return false;
-    if (witness.write > (this.suspects.get(row.key) ?? Infinity)) return true;
+    const lastGood = this.written.get(filled.join());
+    if (!lastGood) return false;
+    if (lastGood.write > (this.suspects.get(row.key) ?? Infinity)) return true;
     if (this.refusedInARow.size > MAX_REFUSED_IN_A_ROW) return false;
 
     try {
-      await this.sql.rehearse(insertUnreceipted(shape, filled), witness.row.cells);
+      await this.sql.rehearse(insertUnreceipted(shape, filled), lastGood.row.cells);
       return true;
     } catch (again) {
       if (!mayBeOneRow(again)) throw again;

@@ -9,7 +9,7 @@ import type { Column } from './table-shape';
  * The text that version 0.1.0 made of a value. It is never stored. The fingerprints in that version's
  * receipts were made of it, and a message that it stored must still be known for a repeat.
  */
-export function earlierCellOf(value: Json | undefined, column: Column): string | null {
+export function legacyCellOf(value: Json | undefined, column: Column): string | null {
   if (value === undefined || value === null) return null;
   const isJson = /^jsonb?\b/.test(column.castTo);
   const scalar = (item: Value): string =>
