@@ -11,7 +11,7 @@ import { DeliveryModule } from '../delivery/delivery.module';
 import { ReplayOutcomes } from '../delivery/replay-outcomes';
 import { Keyring } from '../message/content/keyring';
 import { MonitoringModule } from '../monitoring/monitoring.module';
-import { AuditController } from '../platform/audit/audit.controller';
+import { AuditModule } from '../platform/audit/audit.module';
 import { Broker } from '../platform/broker/broker';
 import { Settings } from '../platform/config/settings';
 import { NO_TABLES, type Tables } from '../platform/database/data-source';
@@ -34,7 +34,6 @@ const API = [
   WaitingController,
   ExchangesController,
   InfoController,
-  AuditController,
 ];
 
 /** Everything but sales: the servers, the delivery path, dead letters and their API. */
@@ -54,6 +53,7 @@ export class ChannelModule {
         JobsModule,
         QueuesModule,
         MonitoringModule,
+        ...(api ? [AuditModule] : []),
       ],
       controllers: api ? API : [],
       providers: [
