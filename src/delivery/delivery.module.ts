@@ -4,7 +4,7 @@ import { Catalogue } from '../catalogue/catalogue';
 import { Declarer } from '../catalogue/declarer';
 import { QueueRecords } from '../catalogue/queue-records';
 import { Sender } from '../catalogue/sender';
-import { GroupActivity } from '../parked/activity';
+import { ParkedWakeups } from '../parked/wakeups';
 import { Observer } from '../platform/stats/observer';
 import { Statistics } from '../platform/stats/statistics';
 import { ConsumerSupervisor } from './consumer-supervisor';
@@ -16,7 +16,7 @@ const SHARED = [
   Catalogue,
   ConsumerSupervisor,
   DeadLettering,
-  GroupActivity,
+  ParkedWakeups,
   QueueRecords,
   Sender,
   Observer,

@@ -4,7 +4,7 @@ import type { Message } from '../message/message';
 import { columnsOf } from '../platform/database/columns';
 import type { Sql } from '../platform/database/database';
 import { insertParked } from './insert';
-import { envelopeOf, groupKeyOf, timeOrNull } from './rows';
+import { jsonWithoutBody, groupKeyOf, timeOrNull } from './rows';
 
 const REPEAT_WINDOW = '5 minutes';
 
@@ -145,7 +145,7 @@ async function takePlaceOfDeadLetter(
       queue,
       message.journey.replay?.key,
       timeOrNull(message.journey.expiresAt),
-      envelopeOf(message),
+      jsonWithoutBody(message),
       message.body,
     ],
   );

@@ -1,7 +1,7 @@
 import type { Message } from '../message/message';
 import { columnsOf, joinBodies } from '../platform/database/columns';
 import type { Sql } from '../platform/database/database';
-import { envelopeOf, groupKeyOf, timeOrNull, type Parked } from './rows';
+import { jsonWithoutBody, groupKeyOf, timeOrNull, type Parked } from './rows';
 
 export type Placement =
   /** Until each one's `notBefore`. */
@@ -41,7 +41,8 @@ export async function insertParked(
         ({ journey }) => (placement.as === 'retrying' ? null : timeOrNull(journey.notBefore)),
         ({ journey }) => timeOrNull(journey.expiresAt),
         // The column says until when. On a copy, the journey would say that it is bound for a FIFO queue.
-        ({ journey: { notBefore, ...journey }, ...message }) => envelopeOf({ ...message, journey }),
+        ({ journey: { notBefore, ...journey }, ...message }) =>
+          jsonWithoutBody({ ...message, journey }),
       ),
       placement.as === 'retrying' ? placement.waits : [],
     ],

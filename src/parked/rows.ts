@@ -21,18 +21,23 @@ export interface ParkedRow {
   body: Buffer;
 }
 
-interface Envelope {
+/** What the column `envelope` holds, as JSON. */
+interface MessageWithoutBody {
   id: string;
   properties: unknown;
   journey: Journey;
 }
 
-export function envelopeOf({ id, properties, journey }: Message): string {
-  return JSON.stringify({ id, properties: toPlain(properties), journey } satisfies Envelope);
+export function jsonWithoutBody({ id, properties, journey }: Message): string {
+  return JSON.stringify({
+    id,
+    properties: toPlain(properties),
+    journey,
+  } satisfies MessageWithoutBody);
 }
 
-export function readEnvelope(envelope: string): Omit<Message, 'body'> {
-  const { id, properties, journey } = JSON.parse(envelope) as Envelope;
+export function readWithoutBody(envelope: string): Omit<Message, 'body'> {
+  const { id, properties, journey } = JSON.parse(envelope) as MessageWithoutBody;
   return {
     id,
     idIsStored: true,
@@ -43,7 +48,7 @@ export function readEnvelope(envelope: string): Omit<Message, 'body'> {
 }
 
 export function parkedOf({ id, envelope, body }: ParkedRow): Parked {
-  return { id, message: { ...readEnvelope(envelope), body } };
+  return { id, message: { ...readWithoutBody(envelope), body } };
 }
 
 /** Any header can name a group, and not everything fits an index. */

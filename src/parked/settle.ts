@@ -4,7 +4,7 @@ import type { Message } from '../message/message';
 import { columnsOf, unnestForLookup } from '../platform/database/columns';
 import type { Sql } from '../platform/database/database';
 import { promote } from './groups';
-import { envelopeOf, readEnvelope } from './rows';
+import { jsonWithoutBody, readWithoutBody } from './rows';
 
 /** A row, and the lock that its holder was given. The lock is null for the sweeper, who has the row. */
 export interface Claim {
@@ -53,7 +53,7 @@ export async function removeParked(
   return {
     removed: rows,
     replays: rows.flatMap(
-      ({ replayed }) => (replayed && readEnvelope(replayed).journey.replay) || [],
+      ({ replayed }) => (replayed && readWithoutBody(replayed).journey.replay) || [],
     ),
   };
 }
@@ -101,7 +101,7 @@ export async function returnParked(sql: Sql, queue: string, returns: Return[]): 
       ...columnsOf(
         returns,
         ({ wait }) => wait,
-        ({ message }) => envelopeOf(message),
+        ({ message }) => jsonWithoutBody(message),
         ({ message }) => message.journey.verdict?.key,
         ({ message }) => message.journey.verdict?.at,
       ),

@@ -1,7 +1,7 @@
 import { Module } from '@nestjs/common';
 import { DeadLettersModule } from '../dead-letters/dead-letters.module';
 import { ClockWatch } from '../parked/clock-watch';
-import { Changes } from './admin/changes';
+import { TopologyChanges } from './admin/topology-changes';
 import { ExchangeAdmin } from './admin/exchange-admin';
 import { QueueAdmin } from './admin/queue-admin';
 import { QueueRemoval } from './admin/queue-removal';
@@ -17,7 +17,7 @@ const SHARED = [QueueAdmin, QueueRemoval, ExchangeAdmin, Receiver, Locks, Waitin
 
 @Module({
   imports: [DeadLettersModule],
-  providers: [...SHARED, Changes, ClockWatch, Parker, StrayWatch, Sweeper, WaitingLine],
+  providers: [...SHARED, TopologyChanges, ClockWatch, Parker, StrayWatch, Sweeper, WaitingLine],
   exports: SHARED,
 })
 export class QueuesModule {}

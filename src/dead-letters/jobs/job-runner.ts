@@ -18,7 +18,7 @@ import {
   type Chunk,
   type JobRecord,
 } from './job-records';
-import { MAX_SLICE, Slices } from './slices';
+import { MAX_SLICE, JobBatches } from './job-batches';
 
 /** A rate limit is met in this many steps a second, and a late step is made up for only so far. */
 const SLICES_PER_SECOND = 10;
@@ -33,7 +33,7 @@ export class JobRunner extends Chore {
   constructor(
     database: Database,
     private readonly destinations: Destinations,
-    private readonly slices: Slices,
+    private readonly slices: JobBatches,
   ) {
     super('Running jobs', SECOND / 2, database);
   }

@@ -5,11 +5,11 @@ import { Destinations } from './destinations';
 import { DryRunner } from './dry-run';
 import { JobRunner } from './job-runner';
 import { LengthLimits } from './length-limits';
-import { Slices } from './slices';
+import { JobBatches } from './job-batches';
 
 @Module({
   imports: [DeliveryModule, DeadLettersModule],
-  providers: [Destinations, LengthLimits, Slices, JobRunner, DryRunner],
+  providers: [Destinations, LengthLimits, JobBatches, JobRunner, DryRunner],
   exports: [JobRunner, DryRunner],
 })
 export class JobsModule {}

@@ -5,7 +5,7 @@ import { Broker } from '../../platform/broker/broker';
 import { limitOf, refusesWhenFull } from '../../platform/broker/management/queue-setup';
 import { within } from '../../platform/concurrency/time';
 import { Database } from '../../platform/database/database';
-import { MAX_SLICE } from './slices';
+import { MAX_SLICE } from './job-batches';
 
 const sizesSchema = z.object({
   messages_ready: z.number().default(0),

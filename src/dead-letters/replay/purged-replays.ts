@@ -3,7 +3,7 @@ import type { Channel, Message as Raw } from 'amqplib';
 import type { QueuePlan } from '../../catalogue/queue-plan';
 import type { ReplayMark } from '../../message/journey';
 import { readMessage } from '../../message/message';
-import { readEnvelope } from '../../parked/rows';
+import { readWithoutBody } from '../../parked/rows';
 import { Broker } from '../../platform/broker/broker';
 import { ackPulled, pull } from '../../platform/broker/pull';
 import { sureCount } from '../../platform/broker/sure-count';
@@ -66,7 +66,7 @@ export class PurgedReplays {
       `SELECT envelope FROM dlc.parked WHERE queue = $1 AND strpos(envelope, '"replay":') > 0`,
       [name],
     );
-    const marks = parked.flatMap(({ envelope }) => readEnvelope(envelope).journey.replay ?? []);
+    const marks = parked.flatMap(({ envelope }) => readWithoutBody(envelope).journey.replay ?? []);
     await reopenMarked(sql, name, marks, why);
   }
 

@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import type { Limits, QueuePlan } from '../../catalogue/queue-plan';
 import { SECOND } from '../../common/duration';
 import type { Message } from '../../message/message';
-import type { GroupActivity } from '../../parked/activity';
+import type { ParkedWakeups } from '../../parked/wakeups';
 import { claimDue, claimHeads, countDue } from '../../parked/claim';
 import { shareGroups } from '../../parked/groups';
 import type { Parked } from '../../parked/rows';
@@ -32,7 +32,7 @@ type Leased = Taken & Parked;
 
 interface Parts {
   database: Database;
-  activity: GroupActivity;
+  activity: ParkedWakeups;
   replays: ReplayOutcomes;
 }
 

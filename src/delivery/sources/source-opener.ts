@@ -5,7 +5,7 @@ import type { CollectPlan, ConsumerPlan, QueueConsumerPlan } from '../../catalog
 import { Sender } from '../../catalogue/sender';
 import { SECOND } from '../../common/duration';
 import { Keyring } from '../../message/content/keyring';
-import { GroupActivity } from '../../parked/activity';
+import { ParkedWakeups } from '../../parked/wakeups';
 import { checkParkable } from '../../parked/groups';
 import { Broker } from '../../platform/broker/broker';
 import { START_AGAIN } from '../../platform/broker/consumer-channel';
@@ -51,7 +51,7 @@ export class SourceOpener {
     readonly database: Database,
     readonly keyring: Keyring,
     readonly sender: Sender,
-    readonly activity: GroupActivity,
+    readonly activity: ParkedWakeups,
     readonly replays: ReplayOutcomes,
     readonly deadLettering: DeadLettering,
     readonly observer: Observer,

@@ -1,7 +1,7 @@
 import { groupOf } from '../../message/group';
 import { IS_DELAYED } from '../../parked/counts';
 import { lockGroups } from '../../parked/groups';
-import { readEnvelope } from '../../parked/rows';
+import { readWithoutBody } from '../../parked/rows';
 import { removeParked } from '../../parked/settle';
 import type { Sql } from '../../platform/database/database';
 import { iso } from '../../platform/database/parameters';
@@ -24,7 +24,7 @@ export async function listDelayed(
     [queue],
   );
   const items = rows.map(({ envelope, ...row }) => {
-    const message = readEnvelope(envelope);
+    const message = readWithoutBody(envelope);
     return { ...row, messageId: message.id, groupId: groupOf(message) || undefined };
   });
   return pageOf(items, limit, counted?.total ?? 0, ({ id }) => id);
@@ -42,5 +42,5 @@ export async function cancelDelayed(
     [queue, id],
   );
   if (row) await removeParked(sql, queue, [{ id, lock: null }]);
-  return row && readEnvelope(row.envelope).id;
+  return row && readWithoutBody(row.envelope).id;
 }

@@ -7,7 +7,7 @@ import type { ExchangeSettings } from '../../platform/config/queue-settings';
 import { Chore } from '../../platform/database/chore';
 import { Database, type Sql } from '../../platform/database/database';
 import { Trouble } from '../../platform/logging/trouble';
-import { Changes, checkNewName, refuseIfFixed } from './changes';
+import { TopologyChanges, checkNewName, refuseIfFixed } from './topology-changes';
 import { bind, deleteIfUnused, ensureFanout, unbind } from './fanout';
 
 const NOT_FANOUT =
@@ -28,7 +28,7 @@ export class ExchangeAdmin extends Chore {
 
   constructor(
     database: Database,
-    private readonly changes: Changes,
+    private readonly changes: TopologyChanges,
     private readonly catalogue: Catalogue,
     private readonly broker: Broker,
   ) {

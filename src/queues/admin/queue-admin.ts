@@ -6,14 +6,14 @@ import { Broker } from '../../platform/broker/broker';
 import { BROKER_SETTINGS } from '../../platform/broker/layout';
 import { cannotChange } from '../../platform/broker/queue-facts';
 import type { QueueSettings } from '../../platform/config/queue-settings';
-import { Changes, checkNewName, refuseIfFixed, type Layout } from './changes';
+import { TopologyChanges, checkNewName, refuseIfFixed, type Layout } from './topology-changes';
 import { isOurKind } from './dead-letter-queues';
 
 /** Makes and changes queues. None is ever deleted in order to be changed. */
 @Injectable()
 export class QueueAdmin {
   constructor(
-    private readonly changes: Changes,
+    private readonly changes: TopologyChanges,
     private readonly catalogue: Catalogue,
     private readonly broker: Broker,
     private readonly keyring: Keyring,

@@ -10,7 +10,7 @@ import { Broker } from '../../platform/broker/broker';
 import { pauseMarker } from '../../platform/broker/layout';
 import { sureCount } from '../../platform/broker/sure-count';
 import { Database, type Sql } from '../../platform/database/database';
-import { Changes, refuseIfFixed, type Layout } from './changes';
+import { TopologyChanges, refuseIfFixed, type Layout } from './topology-changes';
 import { isOurKind } from './dead-letter-queues';
 
 /** Every instance reads the queues twice a second. */
@@ -23,7 +23,7 @@ const WITHDRAWAL = '30 seconds';
 @Injectable()
 export class QueueRemoval {
   constructor(
-    private readonly changes: Changes,
+    private readonly changes: TopologyChanges,
     private readonly catalogue: Catalogue,
     private readonly broker: Broker,
     private readonly database: Database,

@@ -10,7 +10,7 @@ import { toPlannedQueues } from '../../delivery/nest/handler-options';
 import { RetryInterceptor } from '../../delivery/nest/retry.interceptor';
 import { Keyring } from '../../message/content/keyring';
 import { setDeadline } from '../../message/expiry';
-import { GroupActivity } from '../../parked/activity';
+import { ParkedWakeups } from '../../parked/wakeups';
 import { appendToGroups, lockGroups } from '../../parked/groups';
 import { addWithPriority } from '../../parked/priorities';
 import { Database } from '../../platform/database/database';
@@ -22,7 +22,7 @@ export class Parker {
   constructor(
     private readonly database: Database,
     private readonly catalogue: Catalogue,
-    private readonly activity: GroupActivity,
+    private readonly activity: ParkedWakeups,
     private readonly observer: Observer,
     private readonly sender: Sender,
     private readonly keyring: Keyring,

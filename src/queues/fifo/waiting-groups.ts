@@ -3,9 +3,9 @@ import { Catalogue } from '../../catalogue/catalogue';
 import type { QueuePlan } from '../../catalogue/queue-plan';
 import { SECOND } from '../../common/duration';
 import { groupOf } from '../../message/group';
-import { GroupActivity } from '../../parked/activity';
+import { ParkedWakeups } from '../../parked/wakeups';
 import { lockGroups } from '../../parked/groups';
-import { readEnvelope } from '../../parked/rows';
+import { readWithoutBody } from '../../parked/rows';
 import { removeParked, type Claim } from '../../parked/settle';
 import { Settings } from '../../platform/config/settings';
 import { Chore } from '../../platform/database/chore';
@@ -23,7 +23,7 @@ export class WaitingGroups extends Chore {
   constructor(
     database: Database,
     private readonly catalogue: Catalogue,
-    private readonly activity: GroupActivity,
+    private readonly activity: ParkedWakeups,
     private readonly settings: Settings,
   ) {
     super('Freeing FIFO groups', SECOND / 2, database);
@@ -47,7 +47,7 @@ export class WaitingGroups extends Chore {
     );
     const page = pageOf(rows, limit, rows[0]?.total ?? 0, ({ id }) => id);
     const items = page.items.map(({ envelope, deadLetterId, since, waiting }) => {
-      const message = readEnvelope(envelope);
+      const message = readWithoutBody(envelope);
       const error = message.journey.attempts.at(-1)?.error ?? '';
       return {
         groupId: groupOf(message),

@@ -1,7 +1,7 @@
 import { ConflictException, Injectable } from '@nestjs/common';
 import type { QueuePlan } from '../../catalogue/queue-plan';
 import { ReplayOutcomes } from '../../delivery/replay-outcomes';
-import { GroupActivity } from '../../parked/activity';
+import { ParkedWakeups } from '../../parked/wakeups';
 import { shareGroups } from '../../parked/groups';
 import { removeParked, retimeLocks, type Claim } from '../../parked/settle';
 import { Database } from '../../platform/database/database';
@@ -21,7 +21,7 @@ export class Locks {
   constructor(
     private readonly database: Database,
     private readonly replays: ReplayOutcomes,
-    private readonly activity: GroupActivity,
+    private readonly activity: ParkedWakeups,
     private readonly sweeper: Sweeper,
     private readonly observer: Observer,
   ) {}

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { GroupActivity } from '../../parked/activity';
+import { ParkedWakeups } from '../../parked/wakeups';
 import { untilAborted } from '../../platform/concurrency/time';
 
 /**
@@ -11,7 +11,7 @@ export class WaitingLine {
   /** For each queue, resolves when all who are in line have left. */
   private readonly allLeft = new Map<string, Promise<unknown>>();
 
-  constructor(private readonly activity: GroupActivity) {}
+  constructor(private readonly activity: ParkedWakeups) {}
 
   /** Looks at once, and then in its turn, until it finds something or `over` fires. */
   async wait<Item>(queue: string, look: () => Promise<Item[]>, over: AbortSignal): Promise<Item[]> {

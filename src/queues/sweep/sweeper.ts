@@ -7,7 +7,7 @@ import { DeadLettering } from '../../delivery/dead-lettering';
 import { afterAttempt } from '../../message/attempts';
 import { EXPIRY, expiryOf } from '../../message/expiry';
 import type { Message } from '../../message/message';
-import { GroupActivity } from '../../parked/activity';
+import { ParkedWakeups } from '../../parked/wakeups';
 import { lockGroups } from '../../parked/groups';
 import { MAX_BYTES_TAKEN } from '../../parked/rows';
 import { returnParked } from '../../parked/settle';
@@ -19,7 +19,7 @@ import { Chore } from '../../platform/database/chore';
 import { Database } from '../../platform/database/database';
 import { Observer } from '../../platform/stats/observer';
 import { decide } from '../../policy/decide';
-import { LARGEST_BATCH, Mover, type MoverParts } from './mover';
+import { LARGEST_BATCH, ParkedSender, type ParkedSenderParts } from './parked-sender';
 
 const INTERVAL = SECOND / 5;
 /** No lease can be renewed while PostgreSQL is out. Afterwards, their holders get this long. */
@@ -30,20 +30,20 @@ type Review = 'unlocked' | 'expired' | 'abandoned';
 
 /**
  * Acts on parked messages when their time comes: a delay ends, a lock runs out, a deadline passes.
- * It first commits what becomes of each. Those that must leave the table then go through a `Mover`.
+ * It first commits what becomes of each. Those that must leave the table then go through a `ParkedSender`.
  */
 @Injectable()
 export class Sweeper extends Chore implements BeforeApplicationShutdown {
-  private readonly movers = new Map<string, Mover>();
+  private readonly movers = new Map<string, ParkedSender>();
   private readonly stopped = new AbortController();
-  private readonly parts: MoverParts;
+  private readonly parts: ParkedSenderParts;
   private takesOverAt = Infinity;
   private lastMoves: Promise<void> | undefined;
 
   constructor(
     database: Database,
     private readonly catalogue: Catalogue,
-    private readonly activity: GroupActivity,
+    private readonly activity: ParkedWakeups,
     private readonly sender: Sender,
     private readonly deadLettering: DeadLettering,
     private readonly observer: Observer,
@@ -93,7 +93,7 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
     if (this.takesOverAt === Infinity || now - askedAt > GRACE_AFTER_OUTAGE)
       this.takesOverAt = now + GRACE_AFTER_OUTAGE;
 
-    const needed = new Set<Mover>();
+    const needed = new Set<ParkedSender>();
     let rest = INTERVAL;
     for (const { queue: name, work, wait } of found) {
       const queue = this.catalogue.get(name);
@@ -114,9 +114,9 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
     return Math.max(rest, 5);
   }
 
-  private moverOf(queue: QueuePlan, work: 'due' | 'dead'): Mover {
+  private moverOf(queue: QueuePlan, work: 'due' | 'dead'): ParkedSender {
     const key = `${work} ${queue.name}`;
-    const mover = this.movers.get(key) ?? new Mover(queue, work, this.parts);
+    const mover = this.movers.get(key) ?? new ParkedSender(queue, work, this.parts);
     mover.queue = queue;
     this.movers.set(key, mover);
     return mover;

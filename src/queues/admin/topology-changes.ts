@@ -42,7 +42,7 @@ export function refuseIfFixed(thing: { name: string; madeIn: string } | undefine
 
 /** Changes to queues and exchanges, one at a time across all instances, so none can make a cycle. */
 @Injectable()
-export class Changes {
+export class TopologyChanges {
   private readonly gate = new Semaphore();
 
   constructor(

@@ -25,7 +25,7 @@ const REST_AFTER_FAILURE = SECOND;
 const FIRST_BATCH = 50;
 export const LARGEST_BATCH = 1000;
 
-export interface MoverParts {
+export interface ParkedSenderParts {
   database: Database;
   budget: ByteBudget;
   /** The leases under which this instance is sending. */
@@ -41,7 +41,7 @@ export interface MoverParts {
  * are leased for as long as a confirm is awaited, so nobody sends them again, and no connection is
  * held meanwhile. Batches double while all goes well, and after a failure one message is tried.
  */
-export class Mover {
+export class ParkedSender {
   private readonly trouble: Trouble;
   private readonly batches = new Coalescer(
     (wanted: number[]) => this.moveBatch(wanted).then(() => wanted),
@@ -54,7 +54,7 @@ export class Mover {
   constructor(
     public queue: QueuePlan,
     private readonly work: 'due' | 'dead',
-    private readonly parts: MoverParts,
+    private readonly parts: ParkedSenderParts,
   ) {
     this.trouble = new Trouble(`${queue.name} cannot move its ${work} messages on`);
   }

@@ -11,7 +11,7 @@ const POLL_INTERVAL = 100;
  * query looks for all the queues that have a reader waiting, so an idle queue makes none of its own.
  */
 @Injectable()
-export class GroupActivity {
+export class ParkedWakeups {
   private readonly readers = new Map<string, Set<() => void>>();
   private isPolling = false;
 

@@ -20,7 +20,7 @@ export const MAX_SLICE = 1000;
  * transaction, so a crash at any point leaves totals that add up.
  */
 @Injectable()
-export class Slices implements OnModuleDestroy {
+export class JobBatches implements OnModuleDestroy {
   private lastSend: Promise<unknown> = Promise.resolve();
 
   constructor(
