@@ -33,11 +33,11 @@ export interface Original {
 export function sendingColumns(arrivals: Arrival[]): unknown[][] {
   return columnsOf(
     arrivals,
-    ({ key }) => key,
-    ({ queue }) => queue,
+    'key',
+    'queue',
     ({ cause }) => cause.id,
-    ({ error }) => error,
-    ({ failedAt }) => failedAt,
+    'error',
+    'failedAt',
     ({ message: { properties } }) =>
       properties.correlationId && storableText(properties.correlationId, 255),
     ({ origin }) => JSON.stringify(origin),

@@ -22,15 +22,7 @@ const IS_HELD = `queue = $1 AND parked.id = claim.id
   AND (claim.lock IS NULL OR parked.lock = claim.lock AND (due_at > now() OR NOT only_in_time))`;
 
 function parametersOf(queue: string, claims: Claim[]): unknown[] {
-  return [
-    queue,
-    ...columnsOf(
-      claims,
-      ({ id }) => id,
-      ({ lock }) => lock,
-      ({ onlyInTime = false }) => onlyInTime,
-    ),
-  ];
+  return [queue, ...columnsOf(claims, 'id', 'lock', ({ onlyInTime = false }) => onlyInTime)];
 }
 
 /** Deletes rows and lets their groups go on. On a FIFO queue, call it under `lockGroups`. */
@@ -100,7 +92,7 @@ export async function returnParked(sql: Sql, queue: string, returns: Return[]): 
       ...parametersOf(queue, returns),
       ...columnsOf(
         returns,
-        ({ wait }) => wait,
+        'wait',
         ({ message }) => jsonWithoutBody(message),
         ({ message }) => message.journey.verdict?.key,
         ({ message }) => message.journey.verdict?.at,

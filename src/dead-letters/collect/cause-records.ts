@@ -16,7 +16,7 @@ export function causeColumns(failures: Pick<Arrival, 'cause' | 'queue'>[]): unkn
   return columnsOf(
     [...new Map(failures.map((failure) => [failure.cause.id, failure])).values()],
     ({ cause }) => cause.id,
-    ({ queue }) => queue,
+    'queue',
     ({ cause }) => cause.summary,
   );
 }

@@ -113,8 +113,8 @@ function write(sql: Sql, letters: Letter[]): Promise<{ key: string }[]> {
       ...causeColumns(latest),
       ...columnsOf(
         letters,
-        ({ key }) => key,
-        ({ version }) => version,
+        'key',
+        'version',
         ({ sendings }) => sendings.added,
         ({ sendings }) => JSON.stringify(sendings.history),
       ),

@@ -114,13 +114,6 @@ async function noteUnfit(
   await sql.query(
     `UPDATE dlc.dead_letters letter SET note = why, job_id = $1 FROM unnest($2::bigint[], $3::text[]) AS unfit(id, why)
      WHERE letter.id = unfit.id AND status = 'open'`,
-    [
-      jobId,
-      ...columnsOf(
-        unfit,
-        ({ id }) => id,
-        ({ why }) => why,
-      ),
-    ],
+    [jobId, ...columnsOf(unfit, 'id', 'why')],
   );
 }

@@ -97,15 +97,7 @@ async function reopenMarked(
     `SELECT id, number, $2::text AS why FROM ${unnestForLookup(3, 'uuid', 'int')} AS mark(key, number)
      JOIN dlc.dead_letters USING (key) JOIN dlc.replays USING (number)
      WHERE dead_letter_id = id AND ${HAS_NO_OUTCOME}`,
-    [
-      queue,
-      why,
-      ...columnsOf(
-        marks,
-        ({ key }) => key,
-        ({ number }) => number,
-      ),
-    ],
+    [queue, why, ...columnsOf(marks, 'key', 'number')],
   );
   await recordRefused(sql, refusals);
 }

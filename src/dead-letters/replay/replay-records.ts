@@ -44,9 +44,9 @@ export async function markReplays(
       ...columnsOf(
         replays,
         ({ original }) => original.id,
-        ({ number }) => number,
-        ({ destination }) => destination,
-        ({ messageId }) => messageId,
+        'number',
+        'destination',
+        'messageId',
         ({ body }) => body !== undefined,
         ({ destination }) => isWatched(destination),
       ),
@@ -72,11 +72,7 @@ async function setResendTime(sql: Sql, replays: Replay[], time: string): Promise
        SELECT replays.ctid FROM dlc.replays JOIN ${unnestForLookup(1, 'bigint', 'int')} AS sent(dead_letter_id, number)
          USING (dead_letter_id, number)
        WHERE (resend_at IS NOT NULL) IS TRUE FOR NO KEY UPDATE OF replays SKIP LOCKED))`,
-    columnsOf(
-      replays,
-      ({ original }) => original.id,
-      ({ number }) => number,
-    ),
+    columnsOf(replays, ({ original }) => original.id, 'number'),
   );
 }
 
@@ -98,12 +94,7 @@ export async function recordRefused(sql: Sql, refusals: Refusal[]): Promise<void
      )
      UPDATE dlc.dead_letters letter SET status = 'open', changed_at = now(), note = why, job_id = refused.job_id
      FROM refused WHERE letter.id = refused.id AND replays = refused.number AND status = 'replayed'`,
-    columnsOf(
-      refusals,
-      ({ id }) => id,
-      ({ number }) => number,
-      ({ why }) => why,
-    ),
+    columnsOf(refusals, 'id', 'number', 'why'),
   );
 }
 

@@ -36,11 +36,7 @@ export class ResolvedReplays implements ReplayOutcomes {
        )
        UPDATE dlc.dead_letters SET status = 'resolved', changed_at = now(), note = NULL
        WHERE id IN (SELECT dead_letter_id FROM succeeded)`,
-      columnsOf(
-        marks,
-        ({ key }) => key,
-        ({ number }) => number,
-      ),
+      columnsOf(marks, 'key', 'number'),
     );
   }
 }

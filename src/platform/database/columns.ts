@@ -1,6 +1,14 @@
-/** Turns rows into the parallel arrays that `unnest` takes, so a batch is a single statement. */
-export function columnsOf<Row>(rows: Row[], ...cells: ((row: Row) => unknown)[]): unknown[][] {
-  return cells.map((cell) => rows.map(cell));
+/**
+ * Turns rows into the parallel arrays that `unnest` takes, so a batch is a single statement. A column
+ * is the name of a field, or a function of the row.
+ */
+export function columnsOf<Row>(
+  rows: Row[],
+  ...columns: (keyof Row | ((row: Row) => unknown))[]
+): unknown[][] {
+  return columns.map((column) =>
+    rows.map(typeof column === 'function' ? column : (row) => row[column]),
+  );
 }
 
 /**

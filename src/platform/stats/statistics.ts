@@ -64,12 +64,7 @@ export class Statistics extends Chore {
        SELECT queue, date_trunc('minute', now()), name, count
        FROM unnest($1::text[], $2::text[], $3::bigint[]) AS change(queue, name, count) ORDER BY queue, name
        ON CONFLICT (queue, minute, name) DO UPDATE SET count = stats.count + excluded.count`,
-      columnsOf(
-        changes,
-        ({ queue }) => queue,
-        ({ name }) => name,
-        ({ count }) => count,
-      ),
+      columnsOf(changes, 'queue', 'name', 'count'),
     );
     for (const { key, total } of changes) this.saved.set(key, total);
   }

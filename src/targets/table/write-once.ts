@@ -92,7 +92,7 @@ export class OnceWriter {
 
   private parametersOf(rows: Row[]): unknown[] {
     const cells = rows[0]?.cells.map((_, index) => (row: Row) => row.cells[index]) ?? [];
-    return [this.queue, ...columnsOf(rows, ({ key }) => key, ...cells)];
+    return [this.queue, ...columnsOf(rows, 'key', ...cells)];
   }
 
   /** Returns the rows whose id was used before, for other values. */
@@ -129,12 +129,7 @@ export class OnceWriter {
        WHERE receipts.fingerprint <> repeat.fingerprint`,
       [
         this.queue,
-        ...columnsOf(
-          repeats,
-          ({ position }) => position,
-          ({ position }) => rows[position - 1]?.key,
-          ({ fingerprint }) => fingerprint,
-        ),
+        ...columnsOf(repeats, 'position', ({ position }) => rows[position - 1]?.key, 'fingerprint'),
       ],
     );
     return conflicts.flatMap(({ position }) => rows[position - 1] ?? []);
