@@ -1,13 +1,13 @@
 import { Injectable, Logger } from '@nestjs/common';
 import { HOUR } from '../common/duration';
 import { Keyring, PREFIX_BYTES } from '../message/content/keyring';
+import { SEALED_PARKED_COLUMNS } from '../parked/rows';
 import { Chore } from '../platform/database/chore';
 import { Database } from '../platform/database/database';
 
 /** A `body` is sealed whole. The other columns are JSON with sealed texts in it. */
 const PLACES = [
-  ['dlc.parked', 'body'],
-  ['dlc.parked', 'envelope'],
+  ...SEALED_PARKED_COLUMNS,
   ['dlc.replays', 'body'],
   ['dlc.replays', 'attempts'],
   ['dlc.originals', 'body'],

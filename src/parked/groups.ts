@@ -8,6 +8,13 @@ import { jsonWithoutBody, groupKeyOf, timeOrNull } from './rows';
 
 const REPEAT_WINDOW = '5 minutes';
 
+/** For a query on dead letters: whether a FIFO group has a row that points to this `key`. */
+export const IS_AWAITED_BY_GROUP =
+  'EXISTS (SELECT FROM dlc.parked WHERE dead_key = key AND group_id IS NOT NULL)';
+/** A job replays a group's dead letters in this order, or its trial could wait behind an unsent one. */
+export const DEAD_LETTER_TURNS =
+  'SELECT dead_key AS key, min(id) AS turn FROM dlc.parked WHERE dead_key IS NOT NULL GROUP BY 1';
+
 /**
  * Whoever adds to a FIFO queue or removes from it takes this first. Otherwise an insert and a delete
  * could each leave it to the other to give a group its first message.

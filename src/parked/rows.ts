@@ -8,6 +8,10 @@ import { fromPlain, toPlain } from '../message/properties';
 /** The bodies that one statement returns, unless one alone is larger. */
 export const MAX_BYTES_TAKEN = 16 * 1024 * 1024;
 const MAX_GROUP_LENGTH = 800;
+export const SEALED_PARKED_COLUMNS = [
+  ['dlc.parked', 'body'],
+  ['dlc.parked', 'envelope'],
+] as const;
 
 /** A message that waits in PostgreSQL: delayed, locked by a receiver, or in a FIFO group. */
 export interface Parked {

@@ -20,6 +20,8 @@ export interface Claim {
 const CLAIMS = `${unnestForLookup(2, 'bigint', 'uuid', 'boolean')} AS claim(id, lock, only_in_time)`;
 const IS_HELD = `queue = $1 AND parked.id = claim.id
   AND (claim.lock IS NULL OR parked.lock = claim.lock AND (due_at > now() OR NOT only_in_time))`;
+/** A quick test of the text, so that most envelopes need not be fetched and parsed. */
+const MAY_BE_REPLAY = `strpos(envelope, '"replay":') > 0`;
 
 function parametersOf(queue: string, claims: Claim[]): unknown[] {
   return [queue, ...columnsOf(claims, 'id', 'lock', ({ onlyInTime = false }) => onlyInTime)];
@@ -32,9 +34,9 @@ export async function removeParked(
   claims: Claim[],
 ): Promise<{ removed: Claim[]; replays: ReplayMark[] }> {
   if (claims.length === 0) return { removed: [], replays: [] };
-  const rows = await sql.query<Claim & { group: string | null; replayed: string | null }>(
+  const rows = await sql.query<Claim & { group: string | null; envelope: string | null }>(
     `DELETE FROM dlc.parked USING ${CLAIMS} WHERE ${IS_HELD}
-     RETURNING claim.id, claim.lock, group_id AS group, CASE WHEN strpos(envelope, '"replay":') > 0 THEN envelope END AS replayed`,
+     RETURNING claim.id, claim.lock, group_id AS group, CASE WHEN ${MAY_BE_REPLAY} THEN envelope END AS envelope`,
     parametersOf(queue, claims),
   );
   await promote(
@@ -42,12 +44,19 @@ export async function removeParked(
     queue,
     rows.map(({ group }) => group),
   );
-  return {
-    removed: rows,
-    replays: rows.flatMap(
-      ({ replayed }) => (replayed && readWithoutBody(replayed).journey.replay) || [],
-    ),
-  };
+  return { removed: rows, replays: rows.flatMap(replayMarkOf) };
+}
+
+export async function parkedReplays(sql: Sql, queue: string): Promise<ReplayMark[]> {
+  const rows = await sql.query<{ envelope: string }>(
+    `SELECT envelope FROM dlc.parked WHERE queue = $1 AND ${MAY_BE_REPLAY}`,
+    [queue],
+  );
+  return rows.flatMap(replayMarkOf);
+}
+
+function replayMarkOf({ envelope }: { envelope: string | null }): ReplayMark | [] {
+  return (envelope && readWithoutBody(envelope).journey.replay) || [];
 }
 
 /**

@@ -1,6 +1,7 @@
 import { deadLetterKeyOf } from '../../message/dead-letter';
 import type { Attempt } from '../../message/journey';
 import type { Headers } from '../../message/properties';
+import { IS_AWAITED_BY_GROUP } from '../../parked/groups';
 import { columnsOf, unnestForLookup } from '../../platform/database/columns';
 import type { Sql } from '../../platform/database/database';
 import { iso } from '../../platform/database/parameters';
@@ -68,7 +69,7 @@ async function readLetters(sql: Sql, keys: string[]): Promise<Map<string, Letter
   const rows = await sql.query<Row>(
     `SELECT key, letter.xmin::text AS version, status = 'open' AS "isOpen", ${iso('failed_at')} AS "failedAt",
             origin, properties, originals.attempts AS history,
-            EXISTS (SELECT FROM dlc.parked WHERE dead_key = key AND group_id IS NOT NULL) AS "isAwaitedByGroup"
+            ${IS_AWAITED_BY_GROUP} AS "isAwaitedByGroup"
      FROM ${unnestForLookup(1, 'uuid')} AS wanted(key)
      JOIN dlc.dead_letters letter USING (key) JOIN dlc.originals USING (id)`,
     [keys],

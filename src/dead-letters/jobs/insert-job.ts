@@ -1,3 +1,4 @@
+import { DEAD_LETTER_TURNS } from '../../parked/groups';
 import type { Sql } from '../../platform/database/database';
 import { Parameters } from '../../platform/database/parameters';
 import { oldestFirst, START, type Position, type Selection } from '../selection';
@@ -7,10 +8,6 @@ import { NOWHERE } from './job-records';
 const CHUNK_SIZE = 1000;
 /** So that no statement meets its time limit, however large the selection is. */
 const CHUNKS_A_STEP = 50;
-
-/** A FIFO group's go in their own order, or the trial could wait behind one that is not sent yet. */
-const TURNS =
-  'SELECT dead_key AS key, min(id) AS turn FROM dlc.parked WHERE dead_key IS NOT NULL GROUP BY 1';
 
 /** Fixes the selection: one snapshot of ids, oldest first for each destination. It must open its transaction. */
 export async function insertJob(
@@ -41,7 +38,7 @@ export async function insertJob(
          INSERT INTO dlc.job_chunks (job_id, destination, number, ids, replays)
          SELECT ${id}, destination, place / ${CHUNK_SIZE}, array_agg(id ORDER BY place), array_agg(replays ORDER BY place)
          FROM (SELECT *, ${total} + row_number() OVER (PARTITION BY destination ORDER BY turn, failed_at, id) - 1 AS place
-               FROM chosen LEFT JOIN (${TURNS}) turns USING (key)) placed
+               FROM chosen LEFT JOIN (${DEAD_LETTER_TURNS}) turns USING (key)) placed
          GROUP BY 2, 3
        )
        SELECT failed_at AS "failedAt", id, (SELECT count(*)::int FROM chosen)

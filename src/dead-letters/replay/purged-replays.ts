@@ -3,7 +3,7 @@ import type { Channel, Message as Raw } from 'amqplib';
 import type { QueuePlan } from '../../catalogue/queue-plan';
 import type { ReplayMark } from '../../message/journey';
 import { readMessage } from '../../message/message';
-import { readWithoutBody } from '../../parked/rows';
+import { parkedReplays } from '../../parked/settle';
 import { Broker } from '../../platform/broker/broker';
 import { ackPulled, pull } from '../../platform/broker/pull';
 import { sureCount } from '../../platform/broker/sure-count';
@@ -61,13 +61,7 @@ export class PurgedReplays {
       [name, why, settings.fifo],
     );
     await recordRefused(sql, awaited);
-
-    const parked = await sql.query<{ envelope: string }>(
-      `SELECT envelope FROM dlc.parked WHERE queue = $1 AND strpos(envelope, '"replay":') > 0`,
-      [name],
-    );
-    const marks = parked.flatMap(({ envelope }) => readWithoutBody(envelope).journey.replay ?? []);
-    await reopenMarked(sql, name, marks, why);
+    await reopenMarked(sql, name, await parkedReplays(sql, name), why);
   }
 
   private async takeSome(channel: Channel, queue: string, why: string): Promise<number> {
