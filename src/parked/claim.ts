@@ -1,48 +1,57 @@
 import type { Sql } from '../platform/database/database';
-import { firstRows, parkedOf, type Parked, type ParkedRow } from './rows';
+import { countRows } from './counts';
+import {
+  isAmongFirstDue,
+  isDue,
+  parkedOf,
+  type Parked,
+  type ParkedRow,
+  type RowKind,
+} from './rows';
 
 const IS_UNEXPIRED = 'coalesce(expires_at > now(), true)';
 /** In a group, only the first message has a `due_at`. */
-const WAITS_IN_GROUP = `group_id IS NOT NULL AND state = 'waiting' AND ${IS_UNEXPIRED}`;
-/** For these, `sweep_at` is the time when they are due, and it has an index. */
-export const WAITS_ALONE = `group_id IS NULL AND state = 'waiting' AND ${IS_UNEXPIRED}`;
-
-const DUE_HEADS = {
-  where: `queue = $1 AND ${WAITS_IN_GROUP} AND due_at <= now()`,
-  order: 'due_at, id',
+const DUE_HEADS: RowKind = {
+  where: `group_id IS NOT NULL AND state = 'waiting' AND ${IS_UNEXPIRED}`,
+  time: 'due_at',
 };
-const DUE_ALONE = {
-  where: `queue = $1 AND ${WAITS_ALONE} AND sweep_at <= now()`,
-  order: 'sweep_at, id',
+/** A message outside any group is due at its `sweep_at`, which has an index. */
+export const DUE_ALONE: RowKind = {
+  where: `group_id IS NULL AND state = 'waiting' AND ${IS_UNEXPIRED}`,
+  time: 'sweep_at',
 };
 
-type Claimer = (
-  sql: Sql,
-  queue: string,
-  max: number,
-  lock: string,
-  milliseconds: number,
-) => Promise<Parked[]>;
-
-function claimerOf({ where, order }: { where: string; order: string }): Claimer {
-  return async (sql, queue, max, lock, milliseconds) => {
-    const rows = await sql.query<ParkedRow>(
-      `WITH claimed AS (
-         UPDATE dlc.parked SET state = 'locked', lock = $3, due_at = now() + $4 * interval '1 ms'
-         WHERE queue = $1 AND id = ANY (ARRAY(${firstRows(where, order, '$2')}))
-         RETURNING id, envelope, body
-       ) SELECT * FROM claimed ORDER BY id`,
-      [queue, max, lock, milliseconds],
-    );
-    return rows.map(parkedOf);
-  };
+/** A hold on some of a queue's rows. It ends after `milliseconds`, unless it is renewed. */
+export interface Lease {
+  queue: string;
+  lock: string;
+  milliseconds: number;
 }
 
-/** Locks the first message of each group that has one due, longest waiting first. */
-export const claimHeads = claimerOf(DUE_HEADS);
+export async function leaseRows(
+  sql: Sql,
+  { queue, lock, milliseconds }: Lease,
+  state: 'locked' | 'sending',
+  kind: RowKind,
+  max: number,
+): Promise<Parked[]> {
+  const rows = await sql.query<ParkedRow>(
+    `WITH leased AS (
+       UPDATE dlc.parked SET state = '${state}', lock = $3, due_at = now() + $4 * interval '1 ms'
+       WHERE ${isAmongFirstDue(kind)} RETURNING id, envelope, body
+     ) SELECT * FROM leased ORDER BY id`,
+    [queue, max, lock, milliseconds],
+  );
+  return rows.map(parkedOf);
+}
 
-/** Locks a standard queue's retries and delayed messages that are due, longest waiting first. */
-export const claimDue = claimerOf(DUE_ALONE);
+/**
+ * Locks the messages that are due, longest waiting first: the first of each group on a FIFO queue,
+ * and retries and delayed messages on a standard one.
+ */
+export function claimDue(sql: Sql, lease: Lease, isFifo: boolean, max: number): Promise<Parked[]> {
+  return leaseRows(sql, lease, 'locked', isFifo ? DUE_HEADS : DUE_ALONE, max);
+}
 
 /** The queues that have a message to claim within `horizon` ms, and how many ms away it is. */
 export function soonestClaimable(
@@ -50,12 +59,12 @@ export function soonestClaimable(
   queues: string[],
   horizon: number,
 ): Promise<{ queue: string; wait: number }[]> {
-  const soonest = (time: string, where: string): string => `(
+  const soonest = ({ where, time }: RowKind): string => `(
     SELECT ${time} FROM dlc.parked
     WHERE queue = name AND ${where} AND ${time} <= now() + $2 * interval '1 ms' ORDER BY ${time} LIMIT 1)`;
   return sql.query(
     `WITH soonest AS MATERIALIZED (
-       SELECT name, least(${soonest('due_at', WAITS_IN_GROUP)}, ${soonest('sweep_at', WAITS_ALONE)}) AS due
+       SELECT name, least(${soonest(DUE_HEADS)}, ${soonest(DUE_ALONE)}) AS due
        FROM unnest($1::text[]) name
      ) SELECT name AS queue, extract(epoch FROM due - now())::float * 1000 AS wait
        FROM soonest WHERE due IS NOT NULL`,
@@ -63,10 +72,6 @@ export function soonestClaimable(
   );
 }
 
-export async function countDue(sql: Sql, queue: string, isFifo: boolean): Promise<number> {
-  const [row] = await sql.query<{ count: number }>(
-    `SELECT count(*)::int FROM dlc.parked WHERE ${(isFifo ? DUE_HEADS : DUE_ALONE).where}`,
-    [queue],
-  );
-  return row?.count ?? 0;
+export function countDue(sql: Sql, queue: string, isFifo: boolean): Promise<number> {
+  return countRows(sql, queue, isDue(isFifo ? DUE_HEADS : DUE_ALONE));
 }

@@ -65,3 +65,19 @@ export async function hasLocks(sql: Sql, queue: string): Promise<boolean> {
   );
   return rows.length > 0;
 }
+
+export async function countRows(sql: Sql, queue: string, where = 'true'): Promise<number> {
+  const [row] = await sql.query<{ count: number }>(
+    `SELECT count(*)::int FROM dlc.parked WHERE queue = $1 AND ${where}`,
+    [queue],
+  );
+  return row?.count ?? 0;
+}
+
+/** Hops from name to name in the index, and so reads only one entry for each queue. */
+export const QUEUES_WITH_PARKED = `
+  WITH RECURSIVE names AS (
+    SELECT min(queue) AS queue FROM dlc.parked
+    UNION ALL
+    SELECT (SELECT min(queue) FROM dlc.parked WHERE queue > names.queue) FROM names WHERE queue IS NOT NULL
+  ) SELECT queue FROM names WHERE queue IS NOT NULL`;

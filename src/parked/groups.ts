@@ -30,9 +30,13 @@ export async function shareGroups(sql: Sql, queue: string): Promise<void> {
   ]);
 }
 
-/** Makes the first message of each of these groups due, if it is waiting. */
-export async function promote(sql: Sql, queue: string, groups: (string | null)[]): Promise<void> {
-  const named = [...new Set(groups)].filter((group) => group !== null);
+/** Makes the first message of each of these rows' groups due, if it is waiting. */
+export async function promote(
+  sql: Sql,
+  queue: string,
+  rows: { group: string | null }[],
+): Promise<void> {
+  const named = [...new Set(rows.flatMap(({ group }) => group ?? []))];
   if (named.length === 0) return;
   await sql.query(
     `UPDATE dlc.parked SET due_at = greatest(not_before, now())
@@ -66,11 +70,11 @@ export async function appendToGroups(
 ): Promise<number> {
   const unseen = await withoutRepeats(sql, queue, incoming);
   const appended: Message[] = [];
-  const groups = unseen.map(groupKeyOf);
+  const groups = unseen.map((message) => ({ group: groupKeyOf(message) }));
   for (const message of unseen) {
-    const group = message.journey.replay && (await takePlaceOfDeadLetter(sql, queue, message));
-    if (group === undefined) appended.push(message);
-    else groups.push(group);
+    const place = message.journey.replay && (await takePlaceOfDeadLetter(sql, queue, message));
+    if (place === undefined) appended.push(message);
+    else groups.push(place);
   }
   await insertParked(sql, queue, appended, { as: 'grouped' });
   await promote(sql, queue, groups);
@@ -141,7 +145,7 @@ async function takePlaceOfDeadLetter(
   sql: Sql,
   queue: string,
   message: Message,
-): Promise<string | undefined> {
+): Promise<{ group: string } | undefined> {
   const [row] = await sql.query<{ group: string }>(
     `UPDATE dlc.parked SET state = 'waiting', due_at = NULL, not_before = NULL, dead_key = NULL, dead_at = NULL,
        lock = NULL, problem = NULL,
@@ -156,5 +160,5 @@ async function takePlaceOfDeadLetter(
       message.body,
     ],
   );
-  return row?.group;
+  return row;
 }

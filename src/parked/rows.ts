@@ -61,14 +61,24 @@ export function groupKeyOf(message: Message): string {
   return key.length > MAX_GROUP_LENGTH ? hash('sha256', key) : key;
 }
 
-/** Selects the ids of the first rows that nobody else is working on, as far as the byte limit allows. */
-export function firstRows(where: string, order: string, limit: string): string {
-  return `
+/** Some of the rows, and the column that says when their time comes. */
+export interface RowKind {
+  where: string;
+  time: string;
+}
+
+export function isDue({ where, time }: RowKind): string {
+  return `${where} AND ${time} <= now()`;
+}
+
+/** Matches the first $2 due rows of the queue $1 that nobody else is working on, up to the byte limit. */
+export function isAmongFirstDue(kind: RowKind): string {
+  return `queue = $1 AND id = ANY (ARRAY(
     SELECT id FROM (
-      SELECT id, sum(size) OVER (ORDER BY ${order}) - size AS before
-      FROM (SELECT id, due_at, sweep_at, expires_at, octet_length(body) AS size FROM dlc.parked WHERE ${where}
-            ORDER BY ${order} LIMIT ${limit} FOR UPDATE SKIP LOCKED) candidates
-    ) sized WHERE before < ${MAX_BYTES_TAKEN}`;
+      SELECT id, sum(size) OVER (ORDER BY ${kind.time}, id) - size AS before
+      FROM (SELECT id, due_at, sweep_at, expires_at, octet_length(body) AS size FROM dlc.parked
+            WHERE queue = $1 AND ${isDue(kind)} ORDER BY ${kind.time}, id LIMIT $2 FOR UPDATE SKIP LOCKED) candidates
+    ) sized WHERE before < ${MAX_BYTES_TAKEN}))`;
 }
 
 export function timeOrNull(epoch: number | undefined): string | null {

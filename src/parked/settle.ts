@@ -39,12 +39,17 @@ export async function removeParked(
      RETURNING claim.id, claim.lock, group_id AS group, CASE WHEN ${MAY_BE_REPLAY} THEN envelope END AS envelope`,
     parametersOf(queue, claims),
   );
-  await promote(
-    sql,
-    queue,
-    rows.map(({ group }) => group),
-  );
+  await promote(sql, queue, rows);
   return { removed: rows, replays: rows.flatMap(replayMarkOf) };
+}
+
+/** Deletes all of a queue's rows, and returns how many there were. */
+export async function purgeParked(sql: Sql, queue: string): Promise<number> {
+  const [row] = await sql.query<{ count: number }>(
+    'WITH purged AS (DELETE FROM dlc.parked WHERE queue = $1 RETURNING 1) SELECT count(*)::int FROM purged',
+    [queue],
+  );
+  return row?.count ?? 0;
 }
 
 export async function parkedReplays(sql: Sql, queue: string): Promise<ReplayMark[]> {

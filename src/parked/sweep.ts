@@ -1,6 +1,7 @@
 import type { Sql } from '../platform/database/database';
-import { WAITS_ALONE } from './claim';
-import { firstRows, parkedOf, type Parked, type ParkedRow } from './rows';
+import { DUE_ALONE, leaseRows, type Lease } from './claim';
+import { promote } from './groups';
+import { isAmongFirstDue, parkedOf, type Parked, type ParkedRow } from './rows';
 
 /** The sweeper's kinds of work. Each is found through an index, apart from the others. */
 const WORK = {
@@ -9,7 +10,7 @@ const WORK = {
   expired: { where: "state = 'waiting'", time: 'expires_at' },
   /** The instance that was sending it has stopped renewing its lease. */
   abandoned: { where: "state = 'sending'", time: 'sweep_at' },
-  due: { where: WAITS_ALONE, time: 'sweep_at' },
+  due: DUE_ALONE,
   dead: { where: "state = 'dead'", time: 'sweep_at' },
 };
 
@@ -36,11 +37,6 @@ export function findWork(
   );
 }
 
-function firstOf(work: Work): string {
-  const { where, time } = WORK[work];
-  return firstRows(`queue = $1 AND ${where} AND ${time} <= now()`, `${time}, id`, '$2');
-}
-
 /** In a transaction, which keeps the rows from everyone else until it ends. */
 export async function takeForReview(
   sql: Sql,
@@ -49,35 +45,14 @@ export async function takeForReview(
   max: number,
 ): Promise<(Parked & { lock: string | null })[]> {
   const rows = await sql.query<ParkedRow & { lock: string | null }>(
-    `SELECT id, lock, envelope, body FROM dlc.parked
-     WHERE queue = $1 AND id = ANY (ARRAY(${firstOf(work)})) ORDER BY id`,
+    `SELECT id, lock, envelope, body FROM dlc.parked WHERE ${isAmongFirstDue(WORK[work])} ORDER BY id`,
     [queue, max],
   );
   return rows.map((row) => ({ ...parkedOf(row), lock: row.lock }));
 }
 
-/** One instance's hold on the rows that it is sending on. */
-export interface Lease {
-  queue: string;
-  lock: string;
-  milliseconds: number;
-}
-
-export async function startSending(
-  sql: Sql,
-  { queue, lock, milliseconds }: Lease,
-  work: Work,
-  max: number,
-): Promise<Parked[]> {
-  const rows = await sql.query<ParkedRow>(
-    `WITH leased AS (
-       UPDATE dlc.parked SET state = 'sending', lock = $3, due_at = now() + $4 * interval '1 ms'
-       WHERE queue = $1 AND id = ANY (ARRAY(${firstOf(work)}))
-       RETURNING id, envelope, body
-     ) SELECT * FROM leased ORDER BY id`,
-    [queue, max, lock, milliseconds],
-  );
-  return rows.map(parkedOf);
+export function startSending(sql: Sql, lease: Lease, work: Work, max: number): Promise<Parked[]> {
+  return leaseRows(sql, lease, 'sending', WORK[work], max);
 }
 
 /** A row can be lost meanwhile: to a purge, or to the replay of its own dead letter. */
@@ -95,41 +70,33 @@ export async function keepSending(
   );
 }
 
-/** Puts rows that could not be sent behind all that are due now, with the reason. */
-export async function failSending(
-  sql: Sql,
-  { queue, lock }: Lease,
-  ids: string[],
-  problem: string | undefined,
-): Promise<void> {
-  if (ids.length === 0) return;
-  await sql.query(
-    `UPDATE dlc.parked SET state = CASE WHEN dead_key IS NULL THEN 'waiting' ELSE 'dead' END,
-                           lock = NULL, due_at = now(), problem = $4
-     WHERE ${IS_LEASED}`,
-    [queue, ids, lock, problem],
-  );
-}
-
-/** Each row stays at the head of its group, without its body, for as long as its dead letter is open. */
-export async function blockGroups(sql: Sql, { queue, lock }: Lease, ids: string[]): Promise<void> {
-  if (ids.length === 0) return;
-  await sql.query(
-    `UPDATE dlc.parked SET state = 'blocking', lock = NULL, due_at = NULL, problem = NULL, body = '' WHERE ${IS_LEASED}`,
-    [queue, ids, lock],
-  );
-}
-
-/** Deletes the rows, and gives their groups. */
+/**
+ * Records what became of the rows. A `failed` one goes behind all that are due now, with the problem.
+ * A `blocking` one stays first in its group, without its body, while its dead letter is open.
+ * A `gone` one is deleted, and its group goes on.
+ */
 export async function finishSending(
   sql: Sql,
   { queue, lock }: Lease,
-  ids: string[],
-): Promise<(string | null)[]> {
-  if (ids.length === 0) return [];
+  { failed, blocking, gone }: Record<'failed' | 'blocking' | 'gone', string[]>,
+  problem: string | undefined,
+): Promise<void> {
+  if (failed.length > 0)
+    await sql.query(
+      `UPDATE dlc.parked SET state = CASE WHEN dead_key IS NULL THEN 'waiting' ELSE 'dead' END,
+                             lock = NULL, due_at = now(), problem = $4
+       WHERE ${IS_LEASED}`,
+      [queue, failed, lock, problem],
+    );
+  if (blocking.length > 0)
+    await sql.query(
+      `UPDATE dlc.parked SET state = 'blocking', lock = NULL, due_at = NULL, problem = NULL, body = '' WHERE ${IS_LEASED}`,
+      [queue, blocking, lock],
+    );
+  if (gone.length === 0) return;
   const rows = await sql.query<{ group: string | null }>(
     `DELETE FROM dlc.parked WHERE ${IS_LEASED} RETURNING group_id AS group`,
-    [queue, ids, lock],
+    [queue, gone, lock],
   );
-  return rows.map(({ group }) => group);
+  await promote(sql, queue, rows);
 }

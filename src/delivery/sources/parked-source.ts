@@ -4,7 +4,7 @@ import type { Limits, QueuePlan } from '../../catalogue/queue-plan';
 import { SECOND } from '../../common/duration';
 import type { Message } from '../../message/message';
 import type { ParkedWakeups } from '../../parked/wakeups';
-import { claimDue, claimHeads, countDue } from '../../parked/claim';
+import { claimDue, countDue } from '../../parked/claim';
 import { shareGroups } from '../../parked/groups';
 import type { Parked } from '../../parked/rows';
 import {
@@ -32,7 +32,7 @@ type Leased = Taken & Parked;
 
 interface Parts {
   database: Database;
-  activity: ParkedWakeups;
+  wakeups: ParkedWakeups;
   replays: ReplayOutcomes;
 }
 
@@ -138,7 +138,7 @@ export class ParkedSource implements Source {
   }
 
   private async keepTaking(onTaken: (taken: Taken) => void): Promise<void> {
-    const next = (): Promise<void> => this.parts.activity.next(this.queue.name, this.closed);
+    const next = (): Promise<void> => this.parts.wakeups.next(this.queue.name, this.closed);
     for (let change = next(); this.isTaking;) {
       await change;
       if (this.closed.aborted) return;
@@ -155,8 +155,8 @@ export class ParkedSource implements Source {
     const { room, queue } = this;
     if (!this.isTaking || room <= 0) return;
     const receivedAt = Date.now();
-    const claim = queue.settings.fifo ? claimHeads : claimDue;
-    for (const parked of await claim(this.parts.database, queue.name, room, this.lock, LEASE)) {
+    const lease = { queue: queue.name, lock: this.lock, milliseconds: LEASE };
+    for (const parked of await claimDue(this.parts.database, lease, queue.settings.fifo, room)) {
       // Whether an earlier holder died is not on record, so crashes are watched for on every run.
       const taken = { ...parked, wasRedelivered: true, receivedAt };
       this.inHand.add(taken);
@@ -190,7 +190,7 @@ export class ParkedSource implements Source {
     this.pending.persist(taken, async () => {
       await step();
       this.inHand.delete(taken);
-      this.parts.activity.announce(this.queue.name);
+      this.parts.wakeups.announce(this.queue.name);
     });
   }
 

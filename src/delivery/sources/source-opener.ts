@@ -51,7 +51,7 @@ export class SourceOpener {
     readonly database: Database,
     readonly keyring: Keyring,
     readonly sender: Sender,
-    readonly activity: ParkedWakeups,
+    readonly wakeups: ParkedWakeups,
     readonly replays: ReplayOutcomes,
     readonly deadLettering: DeadLettering,
     readonly observer: Observer,

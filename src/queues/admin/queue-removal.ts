@@ -4,7 +4,9 @@ import { Catalogue } from '../../catalogue/catalogue';
 import { type QueuePlan } from '../../catalogue/queue-plan';
 import { SECOND } from '../../common/duration';
 import { PurgedReplays } from '../../dead-letters/replay/purged-replays';
+import { countRows } from '../../parked/counts';
 import { forgetRepeats, lockGroups } from '../../parked/groups';
+import { purgeParked } from '../../parked/settle';
 import { audit } from '../../platform/audit/audit';
 import { Broker } from '../../platform/broker/broker';
 import { pauseMarker } from '../../platform/broker/layout';
@@ -81,11 +83,7 @@ export class QueueRemoval {
     return this.database.transaction(async (sql) => {
       await lockGroups(sql, queue.name);
       await this.purgedReplays.reopen(sql, queue, why);
-      const [parked] = await sql.query<{ count: number }>(
-        'WITH purged AS (DELETE FROM dlc.parked WHERE queue = $1 RETURNING 1) SELECT count(*)::int FROM purged',
-        [queue.name],
-      );
-      removed += parked?.count ?? 0;
+      removed += await purgeParked(sql, queue.name);
       await audit(sql, { who, action: 'queue.purge', subject: queue.name, details: { removed } });
       return removed;
     });
@@ -138,7 +136,7 @@ export class QueueRemoval {
     // Dead letters that are not collected yet are kept, for a queue of the same name to collect.
     if (!found.includes(errors.queue)) await this.deleteIfEmpty(errors.queue);
 
-    await sql.query('DELETE FROM dlc.parked WHERE queue = $1', [name]);
+    await purgeParked(sql, name);
     await sql.query('DELETE FROM dlc.queue_stats WHERE queue = $1', [name]);
     await sql.query('DELETE FROM dlc.queues WHERE name = $1', [name]);
     if (queue.settings.fifo) await forgetRepeats(sql, name);
@@ -161,11 +159,7 @@ export class QueueRemoval {
     brokerQueues: string[],
     force: boolean,
   ): Promise<number> {
-    const [parked] = await sql.query<{ count: number }>(
-      'SELECT count(*)::int FROM dlc.parked WHERE queue = $1',
-      [queue.name],
-    );
-    let count = parked?.count ?? 0;
+    let count = await countRows(sql, queue.name);
     for (const name of brokerQueues)
       count += (await sureCount(this.broker.topology, name))?.ready ?? 0;
     if (count > 0 && !force)

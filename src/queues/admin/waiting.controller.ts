@@ -1,6 +1,7 @@
 import { Delete, Get, NotFoundException, Param, Post } from '@nestjs/common';
 import { Catalogue } from '../../catalogue/catalogue';
 import { ConsumerSupervisor } from '../../delivery/consumer-supervisor';
+import { cancelDelayed, listDelayed } from '../../parked/delayed';
 import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
 import type { Caller } from '../../platform/access/callers';
 import { audit } from '../../platform/audit/audit';
@@ -28,7 +29,6 @@ import {
   type WaitingGroup,
 } from '../api';
 import { WaitingGroups } from '../fifo/waiting-groups';
-import { cancelDelayed, listDelayed } from './delayed';
 
 /** The messages of a queue that are not moving, and why. */
 @GuardedController('api/queues/:name')

@@ -22,7 +22,7 @@ export class Parker {
   constructor(
     private readonly database: Database,
     private readonly catalogue: Catalogue,
-    private readonly activity: ParkedWakeups,
+    private readonly wakeups: ParkedWakeups,
     private readonly observer: Observer,
     private readonly sender: Sender,
     private readonly keyring: Keyring,
@@ -54,7 +54,7 @@ export class Parker {
       const observer = this.observer.of(queue);
       observer.settled('repeats', repeats);
       for (const message of messages) if (message.isNew) observer.sent(message);
-      this.activity.announce(queue);
+      this.wakeups.announce(queue);
     });
   }
 

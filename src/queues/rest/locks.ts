@@ -21,7 +21,7 @@ export class Locks {
   constructor(
     private readonly database: Database,
     private readonly replays: ReplayOutcomes,
-    private readonly activity: ParkedWakeups,
+    private readonly wakeups: ParkedWakeups,
     private readonly sweeper: Sweeper,
     private readonly observer: Observer,
   ) {}
@@ -34,7 +34,7 @@ export class Locks {
       return removed;
     });
     this.observer.of(name).settled('acked', acked.length);
-    this.activity.announce(name);
+    this.wakeups.announce(name);
     return settledOrStale(locks, acked);
   }
 

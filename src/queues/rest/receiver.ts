@@ -14,7 +14,7 @@ import { groupOf } from '../../message/group';
 import { readMessage, type Message } from '../../message/message';
 import { carriedHeaders } from '../../message/properties';
 import { viewOfProperties } from '../../message/properties-view';
-import { claimHeads } from '../../parked/claim';
+import { claimDue, type Lease } from '../../parked/claim';
 import { insertParked } from '../../parked/insert';
 import { MAX_BYTES_TAKEN, type Parked } from '../../parked/rows';
 import { returnParked, type Return } from '../../parked/settle';
@@ -32,11 +32,6 @@ import { WaitingLine } from './waiting-line';
 /** A FIFO message that was just sent is still on its way from the broker into its group. */
 const MIN_FIFO_WAIT = 100;
 const MISSING_KEY_WAIT = 2 * SECOND;
-
-interface Locking {
-  lock: string;
-  milliseconds: number;
-}
 
 /** Hands messages to REST receivers. The lock is a row, so it outlasts any instance and channel. */
 @Injectable()
@@ -57,7 +52,11 @@ export class Receiver {
     cancelled: AbortSignal,
   ): Promise<Received[]> {
     const { name, settings } = queue;
-    const locking = { lock: randomUUID(), milliseconds: ackTimeout ?? settings.ackTimeout };
+    const lease = {
+      queue: name,
+      lock: randomUUID(),
+      milliseconds: ackTimeout ?? settings.ackTimeout,
+    };
     const deadline = Date.now() + Math.max(wait, settings.fifo ? MIN_FIFO_WAIT : 0);
     this.database.assertOpen();
 
@@ -67,10 +66,10 @@ export class Receiver {
       let parked: Parked[] = [];
       if (this.catalogue.records.knownPause(name))
         await pause(Math.min(left, SECOND / 4), cancelled);
-      else if (settings.fifo) parked = await this.fromGroups(name, max, locking, left, cancelled);
-      else parked = await this.fromBroker(queue, max, locking, left, cancelled);
+      else if (settings.fifo) parked = await this.fromGroups(lease, max, left, cancelled);
+      else parked = await this.fromBroker(queue, max, lease, left, cancelled);
 
-      const received = await this.open(queue, parked, locking.lock, cancelled);
+      const received = await this.open(queue, parked, lease.lock, cancelled);
       this.observer.of(name).received(received.length);
       if (received.length > 0) return received;
     }
@@ -78,21 +77,20 @@ export class Receiver {
   }
 
   private async fromGroups(
-    queue: string,
+    lease: Lease,
     max: number,
-    { lock, milliseconds }: Locking,
     wait: number,
     cancelled: AbortSignal,
   ): Promise<Parked[]> {
     const look = async (): Promise<Parked[]> =>
-      this.catalogue.records.knownPause(queue)
+      this.catalogue.records.knownPause(lease.queue)
         ? []
-        : claimHeads(this.database, queue, max, lock, milliseconds);
+        : claimDue(this.database, lease, true, max);
     if (wait <= 0) return look();
     const over = new AbortController();
     const limit = onTimeoutOrCancel(wait, cancelled, () => over.abort());
     try {
-      return await this.line.wait(queue, look, over.signal);
+      return await this.line.wait(lease.queue, look, over.signal);
     } finally {
       limit.clear();
     }
@@ -101,7 +99,7 @@ export class Receiver {
   private async fromBroker(
     queue: QueuePlan,
     max: number,
-    locking: Locking,
+    lease: Lease,
     wait: number,
     cancelled: AbortSignal,
   ): Promise<Parked[]> {
@@ -124,7 +122,7 @@ export class Receiver {
       try {
         const parked = await insertParked(this.database, queue.name, messages, {
           as: 'locked',
-          ...locking,
+          ...lease,
         });
         await ackPulled(channel, raws);
         return parked;

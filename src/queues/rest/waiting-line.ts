@@ -11,13 +11,13 @@ export class WaitingLine {
   /** For each queue, resolves when all who are in line have left. */
   private readonly allLeft = new Map<string, Promise<unknown>>();
 
-  constructor(private readonly activity: ParkedWakeups) {}
+  constructor(private readonly wakeups: ParkedWakeups) {}
 
   /** Looks at once, and then in its turn, until it finds something or `over` fires. */
   async wait<Item>(queue: string, look: () => Promise<Item[]>, over: AbortSignal): Promise<Item[]> {
     const leaving = new AbortController();
     try {
-      let change = this.activity.next(queue, leaving.signal);
+      let change = this.wakeups.next(queue, leaving.signal);
       let found = await look();
       if (found.length > 0) return found;
 
@@ -30,7 +30,7 @@ export class WaitingLine {
       while (found.length === 0) {
         await Promise.race([left, Promise.all([turn, change])]);
         if (over.aborted) break;
-        change = this.activity.next(queue, leaving.signal);
+        change = this.wakeups.next(queue, leaving.signal);
         found = await look();
       }
       return found;

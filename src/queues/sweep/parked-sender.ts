@@ -2,16 +2,10 @@ import { randomUUID } from 'node:crypto';
 import type { QueuePlan } from '../../catalogue/queue-plan';
 import { SECOND } from '../../common/duration';
 import type { Message } from '../../message/message';
-import { lockGroups, promote } from '../../parked/groups';
+import type { Lease } from '../../parked/claim';
+import { lockGroups } from '../../parked/groups';
 import { MAX_BYTES_TAKEN, type Parked } from '../../parked/rows';
-import {
-  blockGroups,
-  failSending,
-  finishSending,
-  keepSending,
-  startSending,
-  type Lease,
-} from '../../parked/sweep';
+import { finishSending, keepSending, startSending } from '../../parked/sweep';
 import type { ByteBudget } from '../../platform/concurrency/byte-budget';
 import { Coalescer } from '../../platform/concurrency/coalescer';
 import { pause, renewing } from '../../platform/concurrency/time';
@@ -33,7 +27,7 @@ export interface ParkedSenderParts {
   stopping: AbortSignal;
   /** Resolves once the message is safe in its next place. Says whether its group is to wait. */
   send: (queue: QueuePlan, message: Message) => Promise<'gone' | 'blocking'>;
-  onMoved: (queue: string) => void;
+  onSent: (queue: string) => void;
 }
 
 /**
@@ -44,10 +38,10 @@ export interface ParkedSenderParts {
 export class ParkedSender {
   private readonly trouble: Trouble;
   private readonly batches = new Coalescer(
-    (wanted: number[]) => this.moveBatch(wanted).then(() => wanted),
+    (wanted: number[]) => this.leaseAndSend(wanted).then(() => wanted),
     { size: Infinity, concurrency: 1 },
   );
-  private readonly moving = new Set<Promise<unknown>>();
+  private readonly underWay = new Set<Promise<unknown>>();
   private size = FIRST_BATCH;
   private restsUntil = 0;
 
@@ -60,20 +54,20 @@ export class ParkedSender {
   }
 
   get isBusy(): boolean {
-    return this.moving.size > 0 || this.isResting;
+    return this.underWay.size > 0 || this.isResting;
   }
 
   /** Moves a batch, which has room for `wanted` messages unless the last one failed. */
-  async move(wanted = 0): Promise<void> {
+  async sendBatch(wanted = 0): Promise<void> {
     const batch = this.batches.add(wanted).catch((error: unknown) => this.backOff(error));
-    this.moving.add(batch);
+    this.underWay.add(batch);
     await batch;
-    this.moving.delete(batch);
-    this.parts.onMoved(this.queue.name);
+    this.underWay.delete(batch);
+    this.parts.onSent(this.queue.name);
   }
 
   async idle(): Promise<void> {
-    await Promise.all(this.moving);
+    await Promise.all(this.underWay);
   }
 
   /** Nothing is left for it to move. */
@@ -91,7 +85,7 @@ export class ParkedSender {
     this.restsUntil = performance.now() + REST_AFTER_FAILURE;
   }
 
-  private moveBatch(wanted: number[]): Promise<void> {
+  private leaseAndSend(wanted: number[]): Promise<void> {
     const { database, budget, locks, stopping } = this.parts;
     return budget.run(MAX_BYTES_TAKEN, async () => {
       if (stopping.aborted || this.isResting) return;
@@ -138,9 +132,7 @@ export class ParkedSender {
       try {
         await parts.database.transaction(async (sql) => {
           if (queue.settings.fifo) await lockGroups(sql, queue.name);
-          await failSending(sql, lease, ids.failed, problem);
-          await blockGroups(sql, lease, ids.blocking);
-          await promote(sql, queue.name, await finishSending(sql, lease, ids.gone));
+          await finishSending(sql, lease, ids, problem);
         });
         return;
       } catch (error) {

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Catalogue } from '../../catalogue/catalogue';
 import { MINUTE } from '../../common/duration';
+import { QUEUES_WITH_PARKED } from '../../parked/counts';
 import { Chore } from '../../platform/database/chore';
 import { Database } from '../../platform/database/database';
 
@@ -15,15 +16,8 @@ export class StrayWatch extends Chore {
   }
 
   protected async step(): Promise<boolean> {
-    // Hops from name to name in the index, and so reads one entry for each queue.
     const rows = await this.database.query<{ queue: string }>(
-      `WITH RECURSIVE names AS (
-         SELECT min(queue) AS queue FROM dlc.parked
-         UNION ALL
-         SELECT (SELECT min(queue) FROM dlc.parked WHERE queue > names.queue) FROM names WHERE queue IS NOT NULL
-       )
-       SELECT queue FROM names WHERE queue IS NOT NULL
-       EXCEPT SELECT name FROM dlc.queues WHERE settings IS NOT NULL ORDER BY 1`,
+      `${QUEUES_WITH_PARKED} EXCEPT SELECT name FROM dlc.queues WHERE settings IS NOT NULL ORDER BY 1`,
     );
     const strays = rows.map(({ queue }) => queue).filter((queue) => !this.catalogue.get(queue));
     if (strays.length > 0)

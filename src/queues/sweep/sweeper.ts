@@ -34,16 +34,16 @@ type Review = 'unlocked' | 'expired' | 'abandoned';
  */
 @Injectable()
 export class Sweeper extends Chore implements BeforeApplicationShutdown {
-  private readonly movers = new Map<string, ParkedSender>();
+  private readonly parkedSenders = new Map<string, ParkedSender>();
   private readonly stopped = new AbortController();
   private readonly parts: ParkedSenderParts;
   private takesOverAt = Infinity;
-  private lastMoves: Promise<void> | undefined;
+  private lastBatches: Promise<void> | undefined;
 
   constructor(
     database: Database,
     private readonly catalogue: Catalogue,
-    private readonly activity: ParkedWakeups,
+    private readonly wakeups: ParkedWakeups,
     private readonly sender: Sender,
     private readonly deadLettering: DeadLettering,
     private readonly observer: Observer,
@@ -56,8 +56,8 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
       locks: new Set(),
       stopping: this.stopped.signal,
       send: (queue, message) => this.send(queue, message),
-      onMoved: (queue) => {
-        activity.announce(queue);
+      onSent: (queue) => {
+        wakeups.announce(queue);
         this.wake();
       },
     };
@@ -67,19 +67,19 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
   async bringBack(queue: QueuePlan, count: number): Promise<void> {
     await this.review(queue, 'unlocked');
     if (queue.settings.fifo) this.wake();
-    else await atMost(NACK_WAIT, this.moverOf(queue, 'due').move(count));
+    else await atMost(NACK_WAIT, this.parkedSenderOf(queue, 'due').sendBatch(count));
   }
 
   override async onModuleDestroy(): Promise<void> {
     this.stopped.abort();
-    const moves = Promise.all([...this.movers.values()].map((mover) => mover.idle()));
-    this.lastMoves = atMost(this.settings.config.shutdownTimeout, moves);
+    const batches = Promise.all([...this.parkedSenders.values()].map((sender) => sender.idle()));
+    this.lastBatches = atMost(this.settings.config.shutdownTimeout, batches);
     await super.onModuleDestroy();
   }
 
   /** Confirms are awaited while the consumers stop, and before the connections close. */
   async beforeApplicationShutdown(): Promise<void> {
-    await this.lastMoves;
+    await this.lastBatches;
   }
 
   protected async step(): Promise<number> {
@@ -100,26 +100,26 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
       if (!queue || (work === 'due' && takesDueItself(queue))) continue;
       if (work === 'abandoned' && now < this.takesOverAt) continue;
       if (work === 'due' || work === 'dead') {
-        const mover = this.moverOf(queue, work);
-        needed.add(mover);
-        if (wait <= 0 && !mover.isBusy) void mover.move();
+        const sender = this.parkedSenderOf(queue, work);
+        needed.add(sender);
+        if (wait <= 0 && !sender.isBusy) void sender.sendBatch();
       } else if (wait <= 0 && (await this.review(queue, work)) > 0) rest = 0;
       if (wait > 0) rest = Math.min(rest, wait);
     }
-    for (const [key, mover] of this.movers) {
-      if (needed.has(mover) || mover.isBusy) continue;
-      mover.retire();
-      this.movers.delete(key);
+    for (const [key, sender] of this.parkedSenders) {
+      if (needed.has(sender) || sender.isBusy) continue;
+      sender.retire();
+      this.parkedSenders.delete(key);
     }
     return Math.max(rest, 5);
   }
 
-  private moverOf(queue: QueuePlan, work: 'due' | 'dead'): ParkedSender {
+  private parkedSenderOf(queue: QueuePlan, work: 'due' | 'dead'): ParkedSender {
     const key = `${work} ${queue.name}`;
-    const mover = this.movers.get(key) ?? new ParkedSender(queue, work, this.parts);
-    mover.queue = queue;
-    this.movers.set(key, mover);
-    return mover;
+    const sender = this.parkedSenders.get(key) ?? new ParkedSender(queue, work, this.parts);
+    sender.queue = queue;
+    this.parkedSenders.set(key, sender);
+    return sender;
   }
 
   /** Makes each of these rows waiting or dead. Returns how many there were. */
@@ -138,7 +138,7 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
       await returnParked(sql, queue.name, returns);
       return returns.length;
     });
-    this.activity.announce(queue.name);
+    this.wakeups.announce(queue.name);
     return count;
   }
 

@@ -1,33 +1,34 @@
-import { groupOf } from '../../message/group';
-import { IS_DELAYED } from '../../parked/counts';
-import { lockGroups } from '../../parked/groups';
-import { readWithoutBody } from '../../parked/rows';
-import { removeParked } from '../../parked/settle';
-import type { Sql } from '../../platform/database/database';
-import { iso } from '../../platform/database/parameters';
-import { pageOf, type Page, type PageQuery } from '../../platform/http/page';
-import type { Delayed } from '../api';
+import { groupOf } from '../message/group';
+import type { Sql } from '../platform/database/database';
+import { iso } from '../platform/database/parameters';
+import { pageOf, type Page, type PageQuery } from '../platform/http/page';
+import { countRows, IS_DELAYED } from './counts';
+import { lockGroups } from './groups';
+import { readWithoutBody } from './rows';
+import { removeParked } from './settle';
+
+interface DelayedRow {
+  id: string;
+  dueAt: string;
+  size: number;
+}
 
 /** In the order in which they were sent. */
 export async function listDelayed(
   sql: Sql,
   queue: string,
   { limit, cursor = '0' }: PageQuery,
-): Promise<Page<Delayed>> {
-  const rows = await sql.query<Pick<Delayed, 'id' | 'dueAt' | 'size'> & { envelope: string }>(
+): Promise<Page<DelayedRow & { messageId: string; groupId?: string }>> {
+  const rows = await sql.query<DelayedRow & { envelope: string }>(
     `SELECT id, envelope, ${iso('not_before')} AS "dueAt", octet_length(body) AS size FROM dlc.parked
      WHERE queue = $1 AND ${IS_DELAYED} AND id > $2 ORDER BY id LIMIT $3`,
     [queue, cursor, limit + 1],
-  );
-  const [counted] = await sql.query<{ total: number }>(
-    `SELECT count(*)::int AS total FROM dlc.parked WHERE queue = $1 AND ${IS_DELAYED}`,
-    [queue],
   );
   const items = rows.map(({ envelope, ...row }) => {
     const message = readWithoutBody(envelope);
     return { ...row, messageId: message.id, groupId: groupOf(message) || undefined };
   });
-  return pageOf(items, limit, counted?.total ?? 0, ({ id }) => id);
+  return pageOf(items, limit, await countRows(sql, queue, IS_DELAYED), ({ id }) => id);
 }
 
 /** In a transaction. Gives its message id, or nothing if it is no longer delayed. */

@@ -1,0 +1,61 @@
+import type { Sql } from '../platform/database/database';
+import { iso } from '../platform/database/parameters';
+import type { Claim } from './settle';
+
+export const FREED_AT_A_TIME = 1000;
+const IS_BLOCKING = "dead_key IS NOT NULL AND state = 'blocking'";
+
+interface BlockedGroup {
+  id: string;
+  envelope: string;
+  total: number;
+  since: string;
+  deadLetterId: string | null;
+  waiting: number;
+}
+
+/** The first row of each FIFO group that waits behind a dead letter. */
+export function listBlocked(
+  sql: Sql,
+  queue: string,
+  afterId: string,
+  max: number,
+): Promise<BlockedGroup[]> {
+  return sql.query(
+    `SELECT firsts.id, envelope, total, ${iso('dead_at')} AS since, letter.id AS "deadLetterId",
+            (SELECT count(*)::int - 1 FROM dlc.parked WHERE queue = $1 AND group_id = firsts.group_id) AS waiting
+     FROM (SELECT *, count(*) OVER ()::int AS total FROM (
+             SELECT DISTINCT ON (group_id) id, group_id, envelope, dead_key, dead_at FROM dlc.parked
+             WHERE queue = $1 AND ${IS_BLOCKING} ORDER BY group_id, id) blocking) firsts
+     LEFT JOIN dlc.dead_letters letter ON key = dead_key
+     WHERE firsts.id > $2 ORDER BY firsts.id LIMIT $3`,
+    [queue, afterId, max],
+  );
+}
+
+/**
+ * The rows whose groups need not wait any more, because the dead letter was closed, was replayed to
+ * another queue or is gone after `retention`, or because the queue is among those `movingOn`.
+ */
+export function findFreed(
+  sql: Sql,
+  queues: string[],
+  movingOn: string[],
+  retention: number,
+): Promise<(Claim & { queue: string })[]> {
+  // A dead letter last changed before the row died is from an earlier failure, so the group waits on.
+  return sql.query(
+    `SELECT parked.queue, parked.id, NULL AS lock FROM dlc.parked LEFT JOIN dlc.dead_letters letter ON key = dead_key
+     WHERE parked.queue = ANY ($1) AND ${IS_BLOCKING} AND CASE
+       WHEN parked.queue = ANY ($2) THEN true
+       WHEN letter.id IS NULL THEN dead_at < now() - $3 * interval '1 ms'
+       WHEN letter.last_failed_at < dead_at AND letter.changed_at < dead_at THEN false
+       WHEN coalesce(letter.failed_elsewhere, letter.queue) <> parked.queue THEN true
+       WHEN status = 'replayed' THEN EXISTS (
+         SELECT FROM dlc.replays WHERE dead_letter_id = letter.id AND number = letter.replays
+           AND destination <> parked.queue AND resend_at IS NULL)
+       ELSE status <> 'open' END
+     LIMIT ${FREED_AT_A_TIME}`,
+    [queues, movingOn, retention],
+  );
+}
