@@ -1,10 +1,6 @@
 import { Module, type DynamicModule } from '@nestjs/common';
-import { CausesController } from '../dead-letters/browse/causes.controller';
-import { DeadLettersController } from '../dead-letters/browse/dead-letters.controller';
 import { Collector } from '../dead-letters/collect/collector';
-import { DeadLettersModule } from '../dead-letters/dead-letters.module';
-import { JobsController } from '../dead-letters/jobs/jobs.controller';
-import { JobsModule } from '../dead-letters/jobs/jobs.module';
+import { DeadLettersApiModule, DeadLettersModule } from '../dead-letters/dead-letters.module';
 import { ResolvedReplays } from '../dead-letters/replay/resolved-replays';
 import { DeadLetterKeeper } from '../delivery/dead-lettering';
 import { DeliveryModule } from '../delivery/delivery.module';
@@ -26,9 +22,6 @@ import { CrashWatch } from '../targets/handler/crash-watch';
 import { TargetsModule } from '../targets/targets.module';
 
 const API = [
-  DeadLettersController,
-  CausesController,
-  JobsController,
   QueuesController,
   MessagesController,
   WaitingController,
@@ -50,10 +43,9 @@ export class ChannelModule {
         DeliveryModule,
         TargetsModule,
         DeadLettersModule,
-        JobsModule,
         QueuesModule,
         MonitoringModule,
-        ...(api ? [AuditModule] : []),
+        ...(api ? [DeadLettersApiModule, AuditModule] : []),
       ],
       controllers: api ? API : [],
       providers: [
@@ -77,6 +69,7 @@ export class ChannelModule {
         DeadLetterKeeper,
         CrashWatch,
         DeliveryModule,
+        DeadLettersModule,
         MonitoringModule,
       ],
     };

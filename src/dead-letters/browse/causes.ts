@@ -3,6 +3,7 @@ import { Database } from '../../platform/database/database';
 import { iso, Parameters } from '../../platform/database/parameters';
 import { pageOf, type Page } from '../../platform/http/page';
 import type { CauseItem, CausesQuery } from '../api';
+import { MessageView } from '../message-view';
 import { byCause } from '../selection';
 
 const FIRST_FAILURE = `(SELECT min(failed_at) FROM dlc.dead_letters WHERE cause = counts.cause AND status = counts.status)`;
@@ -19,7 +20,10 @@ export interface OpenDeadLetters {
 /** Reads the running counts, so it takes as long for a million dead letters as for ten. */
 @Injectable()
 export class Causes {
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly view: MessageView,
+  ) {}
 
   /** Largest first. */
   async list({ limit, cursor = '0', ...filter }: CausesQuery): Promise<Page<CauseItem>> {
@@ -38,7 +42,7 @@ export class Causes {
       parameters.values,
     );
     return pageOf(
-      rows.map(({ total, ...cause }) => cause),
+      rows.map(({ total, ...cause }) => ({ ...cause, summary: this.view.error(cause.summary) })),
       limit,
       rows[0]?.total ?? 0,
       () => String(Number(cursor) + limit),

@@ -1,16 +1,19 @@
 import { Injectable } from '@nestjs/common';
-import { Keyring } from '../../message/content/keyring';
+import { printable } from '../../common/text';
 import type { Attempt } from '../../message/journey';
 import type { Properties } from '../../message/properties';
-import { viewOfProperties } from '../../message/properties-view';
 import { unnestForLookup } from '../../platform/database/columns';
 import { Database } from '../../platform/database/database';
 import { iso, Parameters } from '../../platform/database/parameters';
 import { pageOf } from '../../platform/http/page';
 import type { DeadLetter, DeadLetterItem, DeadLetterPage, ListQuery, ReplayEntry } from '../api';
-import { countOf, select } from '../selection';
+import { MessageView } from '../message-view';
+import { walkOriginals, type Original } from '../originals';
+import { countOf, select, type Selection } from '../selection';
 
 const PREVIEW_BYTES = 100;
+/** Small, since a part of an export stays in memory for as long as its client takes to read it. */
+const PART_BYTES = 1024 * 1024;
 const ITEM_COLUMNS = `
   id, queue, message_id AS "messageId", correlation_id AS "correlationId", status, cause, error,
   letter.attempts, replays, octet_length(body) AS size, note, substring(body FOR ${PREVIEW_BYTES}) AS start,
@@ -24,12 +27,12 @@ interface FullRow extends ItemRow, Pick<DeadLetter, 'origin'> {
   later: (ReplayEntry & { attempts: Attempt[] | null })[];
 }
 
-/** Reads dead letters. It never touches the broker, where browsing reorders and can destroy. */
+/** Reads dead letters. It never asks the broker, where looking at messages can reorder or lose them. */
 @Injectable()
 export class DeadLetterStore {
   constructor(
     private readonly database: Database,
-    private readonly keyring: Keyring,
+    private readonly view: MessageView,
   ) {}
 
   /** Newest first. The cursor is a place in that order, so a deep page costs what the first does. */
@@ -51,7 +54,7 @@ export class DeadLetterStore {
       countOf(this.database, filter, selection),
     ]);
     const page = pageOf(
-      rows.map(itemOf),
+      rows.map((row) => this.itemOf(row)),
       limit,
       total,
       (last) => `${Date.parse(last.failedAt)}.${last.id}`,
@@ -70,13 +73,14 @@ export class DeadLetterStore {
        JOIN dlc.dead_letters letter USING (id) JOIN dlc.originals USING (id)`,
       [ids],
     );
-    return rows.map(({ first, later, properties, ...item }) => ({
-      ...itemOf(item),
-      ...viewOfProperties(properties),
+    return rows.map(({ first, later, origin, properties, ...item }) => ({
+      ...this.itemOf(item),
+      origin,
+      ...this.view.properties(properties),
       history: [{ number: 0, attempts: first }, ...later].flatMap(({ number, attempts }) =>
         (attempts ?? []).map(({ at, error, sealedError }) => ({
           at,
-          error: (sealedError && this.keyring.openText(sealedError)) ?? error,
+          error: this.view.error(error, sealedError),
           replay: number,
         })),
       ),
@@ -91,19 +95,32 @@ export class DeadLetterStore {
     );
     return row?.body ?? undefined;
   }
-}
 
-function itemOf<Row extends ItemRow>({
-  start,
-  ...row
-}: Row): Omit<Row, 'start'> & { preview: string | null } {
-  // The cut can fall inside a character.
-  const text = start
-    .toString()
-    .replace(/\uFFFD$/, '')
-    .replace(/\s+/g, ' ');
-  return {
-    ...row,
-    preview: /[\p{Cc}\uFFFD]/u.test(text) ? null : text + (row.size > PREVIEW_BYTES ? '…' : ''),
-  };
+  /** JSON Lines, oldest first. Each call of the result gives the next part, and nothing at the end. */
+  export(selection: Selection): () => Promise<Buffer | undefined> {
+    const walk = walkOriginals(this.database, selection, PART_BYTES);
+    return async () => {
+      const next = await walk.next();
+      return next.done ? undefined : Buffer.from(await this.linesOf(next.value));
+    };
+  }
+
+  private async linesOf(originals: Original[]): Promise<string> {
+    const found = await this.find(originals.map(({ id }) => id));
+    const records = new Map(found.map((record) => [record.id, record]));
+    const lines = originals.map(({ id, body }) => {
+      const record = records.get(id);
+      return record ? `${JSON.stringify({ ...record, ...this.view.exported(body) })}\n` : '';
+    });
+    // JSON leaves some control characters as they are, and the file may be shown in a terminal.
+    return printable(lines.join(''));
+  }
+
+  private itemOf({ start, ...row }: ItemRow): DeadLetterItem {
+    return {
+      ...row,
+      error: this.view.error(row.error),
+      preview: this.view.preview(start, row.size),
+    };
+  }
 }

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import {
   ConflictException,
   Get,
@@ -10,7 +9,6 @@ import {
   type StreamableFile,
 } from '@nestjs/common';
 import { MAX_JSON_BYTES } from '../../message/content/json';
-import { Keyring } from '../../message/content/keyring';
 import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
 import type { Caller } from '../../platform/access/callers';
 import { audit } from '../../platform/audit/audit';
@@ -37,13 +35,12 @@ import {
   type ListQuery,
   type ReplayRequest,
 } from '../api';
+import { MessageView } from '../message-view';
 import { loadOriginal, type Original } from '../originals';
+import { nextReplay } from '../replay/replay-records';
 import { Replayer } from '../replay/replayer';
-import { readableText } from '../search-text';
 import { select } from '../selection';
-import { contentOfDeadLetter } from '../stored-content';
 import { DeadLetterStore } from './dead-letter-store';
-import { exportLines } from './export-lines';
 
 @GuardedController('api/dead-letters')
 export class DeadLettersController {
@@ -54,7 +51,7 @@ export class DeadLettersController {
     private readonly database: Database,
     private readonly broker: Broker,
     private readonly replayer: Replayer,
-    private readonly keyring: Keyring,
+    private readonly view: MessageView,
   ) {}
 
   @Get()
@@ -69,12 +66,7 @@ export class DeadLettersController {
   @Operation('Stream dead letters with their bodies as JSON Lines, oldest first')
   async export(@ValidQuery(filterQuerySchema) filter: Filter): Promise<StreamableFile> {
     this.database.assertOpen();
-    const lines = exportLines(
-      this.database,
-      this.store,
-      this.keyring,
-      await select(this.database, filter),
-    );
+    const lines = this.store.export(await select(this.database, filter));
     return this.downloads.inParts(lines, 'dead-letters.jsonl', 'application/x-ndjson');
   }
 
@@ -97,7 +89,7 @@ export class DeadLettersController {
       const body = replay
         ? await found('edit', id, () => this.store.editedBody(id, replay))
         : (await this.original(id)).body;
-      return this.keyring.open(body);
+      return this.view.bytes(body);
     }, `dead-letter-${id}.bin`);
   }
 
@@ -105,10 +97,7 @@ export class DeadLettersController {
   @Allow('viewer')
   @Operation('Read the body as text', bodyTextSchema)
   async text(@Param('id') id: string): Promise<BodyText> {
-    const { body, properties } = await this.original(id);
-    return {
-      text: readableText(contentOfDeadLetter({ body: this.keyring.open(body), properties })),
-    };
+    return { text: this.view.text(await this.original(id)) };
   }
 
   @Post(':id/replay')
@@ -119,26 +108,19 @@ export class DeadLettersController {
     @Who() caller: Caller,
   ): Promise<DeadLetter> {
     const original = await this.original(id);
-    const destination = request.destination ?? original.queue;
-    if (destination === null)
+    const replay = nextReplay(original, request);
+    if (!replay)
       throw new UnprocessableEntityException(
         'Its origin is unknown, so name a queue as "destination"',
       );
     const body = request.body === undefined ? undefined : Buffer.from(request.body);
     if (body && body.length > MAX_JSON_BYTES)
       throw new PayloadTooLargeException(`body: larger than the limit of ${MAX_JSON_BYTES} bytes`);
-    this.replayer.checkDestination(destination);
+    this.replayer.checkDestination(replay.destination);
     this.broker.assertPublishable();
 
-    const replay = {
-      original,
-      number: original.replays + 1,
-      destination,
-      body,
-      messageId: request.newId ? randomUUID() : undefined,
-    };
     const marked = await this.database.transaction(async (sql) => {
-      const marked = await this.replayer.mark(sql, [replay]);
+      const marked = await this.replayer.mark(sql, [{ ...replay, body }]);
       if (marked.length === 0) {
         const status =
           original.status === 'open' ? 'being replayed' : `${original.status}; restore it first`;
@@ -148,7 +130,7 @@ export class DeadLettersController {
       }
       const details = {
         replay: replay.number,
-        destination,
+        destination: replay.destination,
         edited: body !== undefined,
         newId: replay.messageId,
       };

@@ -3,16 +3,14 @@ import { Catalogue } from '../../catalogue/catalogue';
 import type { QueuePlan } from '../../catalogue/queue-plan';
 import { SECOND } from '../../common/duration';
 import { Keyring } from '../../message/content/keyring';
-import { contentOfMessage } from '../../message/message';
 import { Broker } from '../../platform/broker/broker';
 import { within } from '../../platform/concurrency/time';
 import { Database } from '../../platform/database/database';
 import { Parameters } from '../../platform/database/parameters';
 import { describeError } from '../../policy/classify';
 import { ID_REUSED } from '../../policy/errors';
-import { storableText } from '../../policy/failure';
+import { MessageView } from '../message-view';
 import { walkOriginals, type Original } from '../originals';
-import { readableText } from '../search-text';
 import { select, type Selection } from '../selection';
 import type { DryRun, JobOrder } from './api';
 import { Destinations } from './destinations';
@@ -21,7 +19,6 @@ import { Repair } from './repair';
 const MAX_EXAMINED = 250_000;
 /** Of those that would work, and as many again of those that would not. */
 const SAMPLES = 3;
-const SAMPLE_LENGTH = 4000;
 
 type Findings = Pick<DryRun, 'examined' | 'unfit' | 'valid' | 'samples'>;
 
@@ -34,6 +31,7 @@ export class DryRunner {
     private readonly destinations: Destinations,
     private readonly catalogue: Catalogue,
     private readonly keyring: Keyring,
+    private readonly view: MessageView,
   ) {}
 
   async run(order: JobOrder): Promise<DryRun> {
@@ -86,16 +84,12 @@ export class DryRunner {
         if (verdict) counts[verdict]++;
         const samples = problem === null ? good : bad;
         if (samples.length === SAMPLES) continue;
-        const before = excerpt(
-          readableText(
-            contentOfMessage({
-              ...original,
-              body: this.keyring.tryOpen(original.body) ?? original.body,
-            }),
-          ),
-        );
-        const after = verdict === 'unfit' ? null : body ? excerpt(body.toString()) : before;
-        samples.push({ id: original.id, before, after, problem });
+        samples.push({
+          id: original.id,
+          before: this.view.sample(original),
+          after: verdict === 'unfit' ? null : this.view.sample(original, body),
+          problem: problem && this.view.error(problem),
+        });
       }
       if (counts.examined === limit) break;
     }
@@ -134,8 +128,4 @@ function tryOut(
   } catch (error) {
     return { body, problem: describeError(error) };
   }
-}
-
-function excerpt(text: string | null): string | null {
-  return text && storableText(text, SAMPLE_LENGTH);
 }

@@ -10,10 +10,10 @@ import { storableText } from '../../policy/failure';
 import { loadOriginals } from '../originals';
 import type { Replay } from '../replay/replay-records';
 import { Replayer } from '../replay/replayer';
-import { countSlice, takeFromChunk, type Chunk, type JobRecord } from './job-records';
+import { countBatch, takeFromChunk, type Chunk, type JobRecord } from './job-records';
 import { Repair } from './repair';
 
-export const MAX_SLICE = 1000;
+export const MAX_BATCH = 1000;
 
 /**
  * Does a job's work on the first few of a chunk. Taking them, changing them and counting them is one
@@ -51,7 +51,7 @@ export class JobBatches implements OnModuleDestroy {
       if (original.status !== 'open' || original.replays !== replaysWhenChosen.get(original.id))
         continue;
       try {
-        replays.push(repair.replayOf(original, original.replays + 1));
+        replays.push(repair.replayOf(original));
       } catch (error) {
         const mayQuote = isSealed(original.body) && error instanceof BadMessageError;
         const why = mayQuote ? 'The patch does not fit; a dry run says why' : describeError(error);
@@ -63,7 +63,7 @@ export class JobBatches implements OnModuleDestroy {
       if (!(await takeFromChunk(sql, job.id, chunk, covered))) return undefined;
       const marked = await this.replayer.mark(sql, replays, job.id);
       if (unfit.length > 0) await noteUnfit(sql, job.id, unfit);
-      await countSlice(sql, job.id, {
+      await countBatch(sql, job.id, {
         processed: covered,
         unfit: unfit.length,
         skipped: covered - marked.length - unfit.length,
@@ -75,10 +75,10 @@ export class JobBatches implements OnModuleDestroy {
     return covered;
   }
 
-  /** At full speed, the next slice is loaded and marked while the broker confirms this one. */
+  /** At full speed, the next batch is loaded and marked while the broker confirms this one. */
   private send(replays: Replay[]): Promise<unknown> {
     const sent = this.replayer.send(replays);
-    if (replays.length < MAX_SLICE) return sent;
+    if (replays.length < MAX_BATCH) return sent;
     const before = this.lastSend;
     // Whatever goes wrong, they stay marked and are sent again.
     this.lastSend = sent.catch(() => undefined);
@@ -96,7 +96,7 @@ export class JobBatches implements OnModuleDestroy {
          WHERE letter.id = chosen.id AND letter.replays = chosen.replays AND (status = $3) IS TRUE RETURNING 1`,
         [ids, chunk.replays.slice(0, ids.length), order.filter.status, status, note, jobId],
       );
-      await countSlice(sql, id, {
+      await countBatch(sql, id, {
         processed: ids.length,
         skipped: ids.length - changed.length,
         unfit: 0,

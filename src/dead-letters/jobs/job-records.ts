@@ -6,9 +6,9 @@ const LEASE = '5 seconds';
 /** The destination of a chunk that has none: a discard, a restore, or an unknown origin. */
 export const NOWHERE = '';
 
-/** What the runner carries from one slice to the next. Times are by the database's clock. */
+/** What the runner carries from one batch to the next. Times are by the database's clock. */
 export interface Pace {
-  /** When the rate limit allows the next slice. */
+  /** When the rate limit allows the next batch. */
   dueAt?: number;
   baseline?: Baseline;
   unwatchedBaseline?: Unwatched;
@@ -162,14 +162,14 @@ export async function takeFromChunk(
   return taken.length > 0;
 }
 
-export async function countSlice(
+export async function countBatch(
   sql: Sql,
   jobId: string,
-  slice: { processed: number; skipped: number; unfit: number },
+  batch: { processed: number; skipped: number; unfit: number },
 ): Promise<void> {
   await sql.query(
     'UPDATE dlc.jobs SET processed = processed + $2, skipped = skipped + $3, unfit = unfit + $4 WHERE id = $1',
-    [jobId, slice.processed, slice.skipped, slice.unfit],
+    [jobId, batch.processed, batch.skipped, batch.unfit],
   );
 }
 

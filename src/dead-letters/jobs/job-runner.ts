@@ -18,27 +18,27 @@ import {
   type Chunk,
   type JobRecord,
 } from './job-records';
-import { MAX_SLICE, JobBatches } from './job-batches';
+import { MAX_BATCH, JobBatches } from './job-batches';
 
 /** A rate limit is met in this many steps a second, and a late step is made up for only so far. */
-const SLICES_PER_SECOND = 10;
+const BATCHES_PER_SECOND = 10;
 /** When nothing moves, outcomes are waited for this long. Later ones are still counted. */
 const OUTCOME_PATIENCE = 10 * MINUTE;
 const HURRY_TIME = 2 * SECOND;
 const SPEED_WINDOW = 30 * SECOND;
 
-/** Works on running jobs, a slice at a time. Any instance may take the next slice of any job. */
+/** Works on running jobs, a batch at a time. Any instance may take the next batch of any job. */
 @Injectable()
 export class JobRunner extends Chore {
   constructor(
     database: Database,
     private readonly destinations: Destinations,
-    private readonly slices: JobBatches,
+    private readonly batches: JobBatches,
   ) {
     super('Running jobs', SECOND / 2, database);
   }
 
-  /** Sees a job of one slice to its end, whichever instance runs it. A larger one only gets started. */
+  /** Sees a job of one batch to its end, whichever instance runs it. A larger one only gets started. */
   async hurry(id: string): Promise<void> {
     const deadline = Date.now() + HURRY_TIME;
     for (let steps = 0; steps < 2 && Date.now() < deadline;) {
@@ -48,7 +48,7 @@ export class JobRunner extends Chore {
     }
   }
 
-  /** Runs one slice of a job that is due. False if there is none. */
+  /** Runs one batch of a job that is due. False if there is none. */
   private async advance(id?: string): Promise<boolean> {
     const job = await claimJob(this.database, id);
     if (!job) return false;
@@ -57,7 +57,7 @@ export class JobRunner extends Chore {
 
     const chunks = await nextChunks(this.database, job.id);
     if (chunks.length === 0) await this.finish(job, now);
-    else if (await this.mayGoOn(job, chunks)) await this.sendSlice(job, chunks, now);
+    else if (await this.mayGoOn(job, chunks)) await this.runBatch(job, chunks, now);
     return true;
   }
 
@@ -100,7 +100,7 @@ export class JobRunner extends Chore {
   }
 
   /** Destinations take turns, so one that has to wait does not keep the others waiting. */
-  private async sendSlice(job: JobRecord, chunks: Chunk[], now: number): Promise<void> {
+  private async runBatch(job: JobRecord, chunks: Chunk[], now: number): Promise<void> {
     const { ratePerSecond = Infinity, trial } = job.order;
     const first =
       chunks.findIndex(({ destination }) => destination === job.pace.lastDestination) + 1;
@@ -114,12 +114,12 @@ export class JobRunner extends Chore {
         note = room;
         continue;
       }
-      const count = await this.slices.run(
+      const count = await this.batches.run(
         job,
         chunk,
-        Math.min(room, MAX_SLICE, Math.ceil(ratePerSecond / SLICES_PER_SECOND)),
+        Math.min(room, MAX_BATCH, Math.ceil(ratePerSecond / BATCHES_PER_SECOND)),
       );
-      const from = Math.max(job.pace.dueAt ?? now, now - SECOND / SLICES_PER_SECOND);
+      const from = Math.max(job.pace.dueAt ?? now, now - SECOND / BATCHES_PER_SECOND);
       job.pace.dueAt = from + (count / ratePerSecond) * SECOND;
       job.pace.lastDestination = chunk.destination;
       return releaseJob(this.database, job, job.pace.dueAt, null);

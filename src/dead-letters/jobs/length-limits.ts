@@ -5,7 +5,7 @@ import { Broker } from '../../platform/broker/broker';
 import { limitOf, refusesWhenFull } from '../../platform/broker/management/queue-setup';
 import { within } from '../../platform/concurrency/time';
 import { Database } from '../../platform/database/database';
-import { MAX_SLICE } from './job-batches';
+import { MAX_BATCH } from './job-batches';
 
 const sizesSchema = z.object({
   messages_ready: z.number().default(0),
@@ -40,15 +40,15 @@ export class LengthLimits {
     // A queue that is being read has live traffic too, which needs some of the room.
     const room = (consumers > 0 ? Math.ceil(capacity / 2) : capacity) - ready;
     if (room <= 0) return `Waiting: ${queue} is near its length limit, and would drop messages`;
-    // A full slice is not confirmed before the next is sized, so the count would miss it.
-    return Math.min(room, MAX_SLICE - 1);
+    // A full batch is not confirmed before the next is sized, so the count would miss it.
+    return Math.min(room, MAX_BATCH - 1);
   }
 
   /** A size that errs high for what waits and what comes next, as the broker's own sums are seconds old. */
   private async bodySize(queue: string, ready: number, ids: string[]): Promise<number> {
     const [next] = await this.database.query<{ largest: number | null }>(
       'SELECT max(octet_length(body)) AS largest FROM dlc.originals WHERE id = ANY ($1::bigint[])',
-      [ids.slice(0, MAX_SLICE)],
+      [ids.slice(0, MAX_BATCH)],
     );
     const waiting = ready > 0 ? (this.largestSent.get(queue) ?? 0) : 0;
     const largest = Math.max(next?.largest ?? 0, waiting, 1);

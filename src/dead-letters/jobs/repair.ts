@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import type { Content } from '../../message/content/encoding';
 import { MAX_JSON_BYTES } from '../../message/content/json';
 import type { Keyring } from '../../message/content/keyring';
@@ -6,7 +5,7 @@ import { Patch } from '../../message/content/patch';
 import { textOf } from '../../message/content/text';
 import { BadMessageError } from '../../policy/errors';
 import type { Original } from '../originals';
-import type { Replay } from '../replay/replay-records';
+import { nextReplay, type Replay } from '../replay/replay-records';
 import { contentOfDeadLetter } from '../stored-content';
 import type { JobOrder } from './api';
 
@@ -39,16 +38,9 @@ export class Repair {
     );
   }
 
-  replayOf(original: Original, number: number): Replay {
-    const destination = this.order.destination ?? original.queue;
-    if (destination === null)
-      throw new BadMessageError('Its origin is unknown, so it needs a destination');
-    return {
-      original,
-      number,
-      destination,
-      body: this.bodyOf(original),
-      messageId: this.givesNewIds ? randomUUID() : undefined,
-    };
+  replayOf(original: Original): Replay {
+    const replay = nextReplay(original, this.order);
+    if (!replay) throw new BadMessageError('Its origin is unknown, so it needs a destination');
+    return { ...replay, body: this.bodyOf(original) };
   }
 }

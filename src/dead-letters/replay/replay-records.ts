@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { columnsOf, joinBodies, unnestForLookup } from '../../platform/database/columns';
 import type { Sql } from '../../platform/database/database';
 import { loadOriginal, type Original } from '../originals';
@@ -15,7 +16,18 @@ export interface Replay {
   messageId?: string;
 }
 
-/** Marks replays before they are published. Of two people who replay at once, one gets each. */
+/** Undefined if no destination is given, and the queue that it failed on is unknown. */
+export function nextReplay(
+  original: Original,
+  options: { destination?: string; newId?: boolean },
+): Replay | undefined {
+  const destination = options.destination ?? original.queue;
+  if (destination === null) return undefined;
+  const messageId = options.newId ? randomUUID() : undefined;
+  return { original, number: original.replays + 1, destination, messageId };
+}
+
+/** Records replays before they are published. If two people replay a dead letter at once, one wins. */
 export async function markReplays(
   sql: Sql,
   replays: Replay[],
@@ -100,13 +112,7 @@ export async function recordRefused(sql: Sql, refusals: Refusal[]): Promise<void
 
 /** Takes over replays that were marked and never confirmed. */
 export async function claimUnconfirmed(sql: Sql, limit: number): Promise<Replay[]> {
-  const rows = await sql.query<{
-    id: string;
-    number: number;
-    destination: string;
-    messageId: string | null;
-    body: Buffer | null;
-  }>(
+  const rows = await sql.query<Omit<Replay, 'original'> & { id: string }>(
     `UPDATE dlc.replays SET resend_at = now() + $1::interval
      WHERE (dead_letter_id, number) IN (
        SELECT dead_letter_id, number FROM dlc.replays WHERE resend_at < now()
@@ -116,16 +122,11 @@ export async function claimUnconfirmed(sql: Sql, limit: number): Promise<Replay[
     [RESEND_AFTER, limit],
   );
   const replays: Replay[] = [];
-  for (const { id, number, destination, messageId, body } of rows) {
+  for (const { id, messageId, body, ...replay } of rows) {
     const original = await loadOriginal(sql, id);
-    if (original)
-      replays.push({
-        original,
-        number,
-        destination,
-        messageId: messageId ?? undefined,
-        body: body ?? undefined,
-      });
+    // PostgreSQL gives null for what a replay does not have.
+    const edits = { messageId: messageId ?? undefined, body: body ?? undefined };
+    if (original) replays.push({ ...replay, ...edits, original });
   }
   return replays;
 }

@@ -1,5 +1,6 @@
 import { Delete, Get, NotFoundException, Param, Post } from '@nestjs/common';
 import { Catalogue } from '../../catalogue/catalogue';
+import { MessageView } from '../../dead-letters/message-view';
 import { ConsumerSupervisor } from '../../delivery/consumer-supervisor';
 import { cancelDelayed, listDelayed } from '../../parked/delayed';
 import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
@@ -38,6 +39,7 @@ export class WaitingController {
     private readonly consumers: ConsumerSupervisor,
     private readonly groups: WaitingGroups,
     private readonly database: Database,
+    private readonly view: MessageView,
   ) {}
 
   @Get('delayed')
@@ -87,7 +89,7 @@ export class WaitingController {
       held.map(({ id, receivedAt, heldFor }) => ({
         messageId: id,
         receivedAt: new Date(receivedAt).toISOString(),
-        error: heldFor?.error ?? '',
+        error: this.view.error(heldFor?.error ?? ''),
       })),
     );
   }

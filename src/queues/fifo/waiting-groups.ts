@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Catalogue } from '../../catalogue/catalogue';
 import { SECOND } from '../../common/duration';
+import { MessageView } from '../../dead-letters/message-view';
 import { groupOf } from '../../message/group';
 import { findFreed, FREED_AT_A_TIME, listBlocked } from '../../parked/blocked-groups';
 import { lockGroups } from '../../parked/groups';
@@ -24,6 +25,7 @@ export class WaitingGroups extends Chore {
     private readonly catalogue: Catalogue,
     private readonly wakeups: ParkedWakeups,
     private readonly settings: Settings,
+    private readonly view: MessageView,
   ) {
     super('Freeing FIFO groups', SECOND / 2, database);
   }
@@ -33,7 +35,7 @@ export class WaitingGroups extends Chore {
     const page = pageOf(rows, limit, rows[0]?.total ?? 0, ({ id }) => id);
     const items = page.items.map(({ envelope, deadLetterId, since, waiting }) => {
       const message = readWithoutBody(envelope);
-      const error = message.journey.attempts.at(-1)?.error ?? '';
+      const error = this.view.error(message.journey.attempts.at(-1)?.error ?? '');
       const groupId = groupOf(message);
       return { groupId, messageId: message.id, deadLetterId, error, since, waiting };
     });
