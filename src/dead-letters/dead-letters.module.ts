@@ -9,6 +9,7 @@ import { Destinations } from './jobs/destinations';
 import { DryRunner } from './jobs/dry-run';
 import { JobBatches } from './jobs/job-batches';
 import { JobRunner } from './jobs/job-runner';
+import { JobStarter } from './jobs/job-starter';
 import { JobsController } from './jobs/jobs.controller';
 import { LengthLimits } from './jobs/length-limits';
 import { KeyRotation } from './key-rotation';
@@ -28,7 +29,7 @@ export class DeadLettersModule {}
 
 @Module({
   imports: [DeadLettersModule],
-  providers: [DeadLetterStore, DryRunner],
+  providers: [DeadLetterStore, DryRunner, JobStarter],
   controllers: [DeadLettersController, CausesController, JobsController],
 })
 export class DeadLettersApiModule {}

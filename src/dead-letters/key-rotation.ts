@@ -18,7 +18,7 @@ type Place = (typeof PLACES)[number];
 const SEALED_TEXT = /(?<="sealed(?:Error|Patch)": ?")[\w+/=]+/g;
 const PAGES_AT_A_TIME = 50;
 
-/** Seals again, with the first key, what in PostgreSQL has an older one. */
+/** Finds what PostgreSQL holds under an older key, and encrypts it again with the first key. */
 @Injectable()
 export class KeyRotation extends Chore {
   private place = 0;
@@ -60,7 +60,7 @@ export class KeyRotation extends Chore {
   /** By physical position, which needs no index and keeps each step short. */
   private findOld([table, column]: Place): Promise<{ ctid: string }[]> {
     const prefixes = this.keyring.oldPrefixes;
-    // Base64 spells three bytes at a time, so only 18 of a prefix's 20 have one spelling.
+    // Base64 encodes three bytes at a time, so only a prefix's first 18 bytes always give the same text.
     const [isOld, patterns] =
       column === 'body'
         ? [`substring(body FOR ${PREFIX_BYTES}) = ANY ($3)`, prefixes]

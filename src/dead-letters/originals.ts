@@ -98,7 +98,7 @@ export async function* walkOriginals(
   }
 }
 
-/** Apart from the generator above, which would keep the bodies in memory for as long as it is paused. */
+/** A function of its own, since a variable in the generator would keep the bodies in memory as it waits. */
 async function takeOriginals(sql: Sql, ids: string[], maxBytes: number): Promise<Original[]> {
   const { originals, covered } = await loadOriginals(sql, ids, maxBytes);
   ids.splice(0, covered);

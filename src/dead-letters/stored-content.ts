@@ -2,7 +2,7 @@ import type { Content } from '../message/content/encoding';
 import { contentOfMessage, type Message } from '../message/message';
 import { TOOLS } from './collect/tools';
 
-/** A dead letter's body with its labels, of which a tool may have put the compression in a header. */
+/** A dead letter's body, content type and encoding. Some tools, such as Celery, name the last in a header. */
 export function contentOfDeadLetter(message: Pick<Message, 'body' | 'properties'>): Content {
   const content = contentOfMessage(message);
   const { headers = {} } = message.properties;

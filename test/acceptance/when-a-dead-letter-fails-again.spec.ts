@@ -21,10 +21,16 @@ const refuseWith = (text: string) =>
   (target.rule = (_, response) => void response.writeHead(422).end(text));
 
 /** As the broker reports a message that a consumer of `queue` has rejected. */
-function rejected(messageId: string, queue: string, seconds: number, headers: object = {}) {
+function rejected(
+  messageId: string,
+  queue: string,
+  seconds: number,
+  headers: object = {},
+  to = 'dead',
+) {
   const time = { '!': 'timestamp', value: seconds };
   const death = { queue, reason: 'rejected', exchange: '', 'routing-keys': [queue], time };
-  return stage.publish('{}', { messageId, headers: { 'x-death': [death], ...headers } }, 'dead');
+  return stage.publish('{}', { messageId, headers: { 'x-death': [death], ...headers } }, to);
 }
 
 beforeAll(async () => {
@@ -93,6 +99,21 @@ describe('because its producer sent it again', () => {
       'order.placed',
     ]);
   });
+});
+
+it('counts each failure once, however often it is stored', async () => {
+  await service.put('queues/counted', {});
+  const fail = (messageId: string, seconds: number) =>
+    rejected(messageId, 'counted', seconds, {}, 'counted.dead-letters');
+  await fail('counted', 2000);
+  await fail('counted', 2000);
+  await fail('counted', 3000);
+  await becomes((await service.deadLetterOf('counted')).id, { attempts: 2 });
+  await fail('counted-last', 2000);
+  await service.deadLetterOf('counted-last');
+  await eventually(async () =>
+    expect((await service.get('/api/queues/counted/stats')).totals.deadLettered).toBe(3),
+  );
 });
 
 it('keeps its own queue if it fails on a wrong one, where a FIFO group waits for it', async () => {

@@ -6,6 +6,7 @@ import { toPlain } from '../../message/properties';
 import { causeOf, type Cause } from '../../policy/cause';
 import { storableText, type DeadLetterReason } from '../../policy/failure';
 import { readFailureHeaders } from './failure-headers';
+import type { ForeignFailure } from './tools/tool';
 
 export interface Origin {
   /** How it reached the queue that it failed on, where that is known. */
@@ -32,16 +33,20 @@ export interface Arrival {
   message: Message;
 }
 
+/** What became of arrivals whose key a dead letter has already. A mere repeat is in neither list. */
+export type Recorded = Record<'cameBack' | 'unstored', Arrival[]>;
+
 export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?: string): Arrival {
   const { journey, body } = message;
-  // A parked body may have been sealed again since, but then the verdict vouches for the mark.
+  // A consumer may copy a replay's headers to another message, so the body's digest must match.
+  // Key rotation changes a parked body's digest, so our own verdict with that key is proof too.
   const isItsOwnMark =
     journey.replay &&
     (journey.verdict?.key === journey.replay.key || journey.replay.digest === digestOf(body));
   const replay = isItsOwnMark ? journey.replay : undefined;
   const account = ownAccount(message) ?? foreignAccount(message, collectedFrom, replay && journey);
   const named = account.queue || (replay && journey.queue) || defaultQueue;
-  // A header can hold anything, and the name of a queue cannot.
+  // The name came from a header, so it may be too long to be a queue's.
   const queue = named && Buffer.byteLength(named) <= 255 ? storableText(named) : null;
   const attempts = account.attempts.map(({ at, error, sealedError }) => ({
     at,
@@ -68,29 +73,15 @@ export function arrivalOf(message: Message, collectedFrom: string, defaultQueue?
   };
 }
 
-interface Account {
-  queue?: string;
-  exchange?: string;
-  routingKey?: string;
-  reason: DeadLetterReason;
+/** Where, when and why a message failed, as we or another tool wrote it on the message. */
+type Account = Omit<ForeignFailure, 'error' | 'at'> & {
   attempts: Attempt[];
   at: string;
   isDated: boolean;
-}
+};
 
 function ownAccount({ journey }: Message): Account | undefined {
-  const { queue, exchange, routingKey, attempts, verdict } = journey;
-  return (
-    verdict && {
-      queue,
-      exchange,
-      routingKey,
-      attempts,
-      reason: verdict.reason,
-      at: verdict.at,
-      isDated: true,
-    }
-  );
+  return journey.verdict && { ...journey, ...journey.verdict, isDated: true };
 }
 
 function foreignAccount(
@@ -103,14 +94,5 @@ function foreignAccount(
   const isDated = failure.at !== undefined && failure.at.getTime() > 0 && failure.at <= now;
   const at = ((isDated && failure.at) || now).toISOString();
   const earlier = journey.queue === failure.queue ? journey.attempts : [];
-  const { queue, exchange, routingKey, reason, error } = failure;
-  return {
-    queue,
-    exchange,
-    routingKey,
-    reason,
-    at,
-    isDated,
-    attempts: [...earlier, { at, error }],
-  };
+  return { ...failure, at, isDated, attempts: [...earlier, { at, error: failure.error }] };
 }

@@ -40,7 +40,7 @@ export function removeUnusedCauses(database: Database, limit: number): Promise<n
       [limit],
     );
     if (locked.length === 0) return 0;
-    // A second statement, as only that sees a dead letter that was committed just before the lock.
+    // It checks again, since only a new statement sees a dead letter committed just before the lock.
     await sql.query(
       `WITH removed AS (
          DELETE FROM dlc.causes WHERE id = ANY ($1) AND ${IS_UNUSED} RETURNING id

@@ -13,6 +13,7 @@ import { toPlannedQueues } from '../../delivery/nest/handler-options';
 import { RetryInterceptor } from '../../delivery/nest/retry.interceptor';
 import { Keyring } from '../../message/content/keyring';
 import { deadLetterKeyOf, MOVED_FROM_HEADER } from '../../message/dead-letter';
+import type { Message } from '../../message/message';
 import { carriedHeaders, carriedProperties } from '../../message/properties';
 import { Broker } from '../../platform/broker/broker';
 import { Settings } from '../../platform/config/settings';
@@ -55,22 +56,21 @@ export class Collector implements DeadLetterKeeper {
   /** Each move has its own outcome, so one that is refused does not make its neighbours repeat. */
   async keep(dead: DeadMessage[]): Promise<Outcome[]> {
     const sorted: Sorted[] = [];
+    let recorded: Set<Message>;
     try {
       for (const item of dead) sorted.push(await this.sort(item));
-      const stored = sorted.filter(({ next, isDropped }) => !next && !isDropped);
-      // This can be repeated harmlessly, so it goes first.
-      if (stored.length > 0)
-        await storeArrivals(
-          this.database,
-          stored.map(({ arrival }) => arrival),
-        );
+      const toStore = sorted.flatMap((item) => (item.next || item.isDropped ? [] : item.arrival));
+      // Storing goes before moving, since only storing is harmless to repeat.
+      const { fresh, cameBack } = await storeArrivals(this.database, toStore);
+      recorded = new Set([...fresh, ...cameBack].map(({ message }) => message));
     } catch (error) {
       throw asHold(error);
     }
 
     const finish = async ({ arrival, source, next, isDropped }: Sorted): Promise<undefined> => {
       if (next) await this.sender.send(next, [draftOf(arrival)]);
-      if (source) this.observer.of(source.name).settled(isDropped ? 'dropped' : 'deadLettered');
+      if (source && (next || isDropped || recorded.has(arrival.message)))
+        this.observer.of(source.name).settled(isDropped ? 'dropped' : 'deadLettered');
     };
     return Promise.all(sorted.map((item) => finish(item).catch(asHold)));
   }
@@ -90,12 +90,12 @@ export class Collector implements DeadLetterKeeper {
     return { arrival, source, next, isDropped: action === 'drop' };
   }
 
-  /** What the broker or another tool has dead-lettered can still be in the clear. */
+  /** Encrypts an encrypted queue's message, if the broker or another tool dead-lettered it in the clear. */
   private protect(arrival: Arrival, source: QueuePlan): Arrival {
     const clear = arrival.message;
     const message = this.sender.protect(source, clear);
     if (message.body === clear.body) return arrival;
-    // Not from the sealed body, which differs each time, nor from the clear one, which could be guessed.
+    // The key uses a keyed digest: a sealed body differs each time, and a plain hash could be guessed.
     const isKeyFixed = arrival.replay !== undefined || clear.journey.verdict?.key !== undefined;
     const key = isKeyFixed
       ? arrival.key

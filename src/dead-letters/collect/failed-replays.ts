@@ -1,16 +1,15 @@
 import { columnsOf, unnestForLookup } from '../../platform/database/columns';
 import type { Sql } from '../../platform/database/database';
 import { causeOf } from '../../policy/cause';
-import type { Arrival } from './arrival';
+import type { Arrival, Recorded } from './arrival';
 import { causeColumns, KEEP_CAUSES } from './cause-records';
 
 /**
  * Records the failures of replays, and opens a dead letter again if its latest replay is among them.
- * One that failed on some other queue keeps its own, which stays the default for the next replay.
- * Returns the arrivals whose dead letter is not stored.
+ * If a replay to another queue fails, the dead letter keeps its own queue, where the next replay goes.
  */
-export async function recordFailedReplays(sql: Sql, arrivals: Arrival[]): Promise<Arrival[]> {
-  if (arrivals.length === 0) return [];
+export async function recordFailedReplays(sql: Sql, arrivals: Arrival[]): Promise<Recorded> {
+  if (arrivals.length === 0) return { cameBack: [], unstored: [] };
   const letters = await sql.query<{ key: string; queue: string | null }>(
     `SELECT key, queue FROM ${unnestForLookup(1, 'uuid')} AS wanted(key) JOIN dlc.dead_letters USING (key)`,
     [arrivals.map(({ key }) => key)],
@@ -22,7 +21,7 @@ export async function recordFailedReplays(sql: Sql, arrivals: Arrival[]): Promis
     return { arrival, queue, cause, elsewhere: queue === arrival.queue ? null : arrival.queue };
   });
 
-  const found = await sql.query<{ key: string }>(
+  const found = await sql.query<{ key: string; failed: number | null }>(
     `WITH ${KEEP_CAUSES}, incoming AS (
        SELECT letter.id, letter.status, letter.replays, input.*
        FROM ${unnestForLookup(4, 'uuid', 'int', 'text', 'text', 'text', 'text', 'timestamptz', 'jsonb')}
@@ -30,7 +29,7 @@ export async function recordFailedReplays(sql: Sql, arrivals: Arrival[]): Promis
        JOIN dlc.dead_letters letter USING (key)
        ORDER BY letter.id FOR KEY SHARE OF letter
      ), failed AS (
-       -- A replay that counted as purged can still have been in a consumer's hands.
+       -- A purge marks a replay as refused, but a consumer may have had it already, and failed.
        UPDATE dlc.replays SET outcome = 'failed', resend_at = NULL, attempts = incoming.attempts
        FROM incoming
        WHERE dead_letter_id = incoming.id AND number = incoming.replay AND coalesce(outcome = 'refused', true)
@@ -48,7 +47,7 @@ export async function recordFailedReplays(sql: Sql, arrivals: Arrival[]): Promis
            attempts = letter.attempts + jsonb_array_length(failed.attempts)
        FROM failed WHERE letter.id = failed.id AND is_latest AND reopens
      )
-     SELECT key FROM incoming`,
+     SELECT key, failed.replay AS failed FROM incoming LEFT JOIN failed USING (key, replay)`,
     [
       ...causeColumns(failures),
       ...columnsOf(
@@ -65,5 +64,10 @@ export async function recordFailedReplays(sql: Sql, arrivals: Arrival[]): Promis
     ],
   );
   const keys = new Set(found.map(({ key }) => key));
-  return arrivals.filter(({ key }) => !keys.has(key));
+  const recorded = new Set(found.map(({ key, failed }) => `${key} ${failed}`));
+  return {
+    // Deleting it means that only the first of two copies in one batch is counted.
+    cameBack: arrivals.filter(({ key, replay }) => recorded.delete(`${key} ${replay}`)),
+    unstored: arrivals.filter(({ key }) => !keys.has(key)),
+  };
 }

@@ -20,7 +20,7 @@ export function readFailureHeaders(
   return isReplayExchange(failure.exchange) ? { ...failure, exchange: undefined } : failure;
 }
 
-/** A consumer's own account is preferred, and the broker's fills its gaps. */
+/** Prefers the headers that the consumer's library wrote, and takes what they lack from `x-death`. */
 function readAccounts(headers: Headers, deadLetterQueue: string): ForeignFailure {
   const death = readDeath(headers);
   for (const tool of TOOLS) {

@@ -6,7 +6,7 @@ import type { Arrival } from './arrival';
 
 /** A producer may send one bad message for ever. Its earliest attempts are then only counted. */
 const MAX_HISTORY = 200;
-/** A failure with no time on it is told from its own redelivery only by how soon it comes. */
+/** If a failure has no time on it, and comes again within this time, we take it for a redelivery. */
 const REDELIVERY_TIME = MINUTE;
 
 /** What a dead letter says of the times that its producer sent it. */

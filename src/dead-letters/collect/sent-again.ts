@@ -6,7 +6,7 @@ import { columnsOf, unnestForLookup } from '../../platform/database/columns';
 import type { Sql } from '../../platform/database/database';
 import { iso } from '../../platform/database/parameters';
 import { sendingColumns } from '../originals';
-import type { Arrival, Origin } from './arrival';
+import type { Arrival, Origin, Recorded } from './arrival';
 import { addToTrends, causeColumns, KEEP_CAUSES } from './cause-records';
 import { afterArrival, type Sendings } from './recurrence';
 
@@ -19,21 +19,21 @@ interface Letter {
   sendings: Sendings;
 }
 
-/**
- * Records the failures of messages that have a dead letter already, and are no replays of it.
- * Returns the arrivals that are still to be stored.
- */
-export async function recordSentAgain(sql: Sql, arrivals: Arrival[]): Promise<Arrival[]> {
-  if (arrivals.length === 0) return [];
+/** Records the failures of messages that have a dead letter already, and are no replays of it. */
+export async function recordSentAgain(sql: Sql, arrivals: Arrival[]): Promise<Recorded> {
+  if (arrivals.length === 0) return { cameBack: [], unstored: [] };
   const letters = await readLetters(sql, [...new Set(arrivals.map(({ key }) => key))]);
   const unstored: Arrival[] = [];
   const merged: Arrival[] = [];
+  const cameBack: Arrival[] = [];
   for (const arrival of arrivals) {
     const letter = letters.get(arrival.key);
     if (!letter) unstored.push(arrival);
     else if (isAnotherMessage(arrival, letter)) unstored.push(underItsRoutingKey(arrival));
     else {
-      letter.sendings = afterArrival(letter.sendings, arrival);
+      const before = letter.sendings;
+      letter.sendings = afterArrival(before, arrival);
+      if (letter.sendings !== before) cameBack.push(arrival);
       merged.push(arrival);
     }
   }
@@ -41,7 +41,8 @@ export async function recordSentAgain(sql: Sql, arrivals: Arrival[]): Promise<Ar
   const changed = [...letters.values()].filter(({ sendings }) => sendings.added > 0);
   const outdated = new Set(changed.map(({ key }) => key));
   for (const { key } of changed.length > 0 ? await write(sql, changed) : []) outdated.delete(key);
-  return [...unstored, ...merged.filter(({ key }) => outdated.has(key))];
+  unstored.push(...merged.filter(({ key }) => outdated.has(key)));
+  return { cameBack: cameBack.filter(({ key }) => !outdated.has(key)), unstored };
 }
 
 /**

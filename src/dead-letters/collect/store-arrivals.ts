@@ -9,22 +9,33 @@ import { addToTrends, causeColumns, KEEP_CAUSES } from './cause-records';
 import { recordFailedReplays } from './failed-replays';
 import { recordSentAgain } from './sent-again';
 
-/** Stores new dead letters, and opens again those that have failed again. Safe to repeat. */
-export async function storeArrivals(sql: Sql, arrivals: Arrival[]): Promise<void> {
-  // An arrival goes round again if its dead letter was changed or removed between two statements.
-  for (let unstored = arrivals; unstored.length > 0;) {
-    const known = await insertNew(sql, unstored);
-    const replays = known.filter(({ replay }) => replay !== undefined);
-    const sentAgain = known.filter(({ replay }) => replay === undefined);
-    unstored = [
-      ...(await recordFailedReplays(sql, replays)),
-      ...(await recordSentAgain(sql, sentAgain)),
-    ];
-  }
+/** A failure that was on record already is in neither list. */
+export interface Stored {
+  /** Those that made a new dead letter. */
+  fresh: Arrival[];
+  /** Those that added a failure to a dead letter: its replay, or its producer's next sending. */
+  cameBack: Arrival[];
 }
 
-/** Returns the arrivals whose key is taken, be it by an earlier one of the same batch. */
-async function insertNew(sql: Sql, arrivals: Arrival[]): Promise<Arrival[]> {
+/** Stores new dead letters, and opens again those that have failed again. Safe to repeat. */
+export async function storeArrivals(sql: Sql, arrivals: Arrival[]): Promise<Stored> {
+  const stored: Stored = { fresh: [], cameBack: [] };
+  // An arrival goes round again if its dead letter was changed or removed between two statements.
+  for (let unstored = arrivals; unstored.length > 0;) {
+    const fresh = await insertNew(sql, unstored);
+    const known = unstored.filter((arrival) => !fresh.has(arrival));
+    const replays = known.filter(({ replay }) => replay !== undefined);
+    const others = known.filter(({ replay }) => replay === undefined);
+    const results = [await recordFailedReplays(sql, replays), await recordSentAgain(sql, others)];
+    stored.fresh.push(...fresh);
+    stored.cameBack.push(...results.flatMap((result) => result.cameBack));
+    unstored = results.flatMap((result) => result.unstored);
+  }
+  return stored;
+}
+
+/** Returns the arrivals that it has stored. Of several with one key, only the first can be new. */
+async function insertNew(sql: Sql, arrivals: Arrival[]): Promise<Set<Arrival>> {
   const byKey = new Map<string, Arrival>();
   for (const arrival of arrivals) if (!byKey.has(arrival.key)) byKey.set(arrival.key, arrival);
   const firsts = [...byKey.values()];
@@ -61,7 +72,5 @@ async function insertNew(sql: Sql, arrivals: Arrival[]): Promise<Arrival[]> {
       texts.map((text) => `{${wordsOf(text).join()}}`),
     ],
   );
-  if (stored.length === arrivals.length) return [];
-  const inserted = new Set(stored.map(({ key }) => byKey.get(key)));
-  return arrivals.filter((arrival) => !inserted.has(arrival));
+  return new Set(stored.flatMap(({ key }) => byKey.get(key) ?? []));
 }

@@ -11,7 +11,7 @@ import { LengthLimits } from './length-limits';
 
 /** The backlog that a replay may put before someone else's consumer. */
 const FOREIGN_BACKLOG = 500;
-/** Beyond the backlog, for replays that are waiting out a retry. */
+/** How many more replays may lack an outcome, since some are waiting for a retry. */
 const MAX_RETRYING = 500;
 const RECEIVER_MEMORY = 5 * SECOND;
 
@@ -62,7 +62,7 @@ export class Destinations {
       return ready < FOREIGN_BACKLOG ? FOREIGN_BACKLOG - ready : backlogNote;
     }
 
-    // A live message then waits for two rounds of the target at most.
+    // With two rounds of batches queued at most, a live message does not wait long behind replays.
     const { batchSize, concurrency } = consumer.plan.limits;
     const window = 2 * batchSize * concurrency;
     const allowed = allowance(counts, trial, window * Math.max(consumers, 1) + MAX_RETRYING);
@@ -87,7 +87,7 @@ export class Destinations {
     return backlog;
   }
 
-  /** A busy REST receiver is no consumer in the broker, and has no lock between two batches. */
+  /** Only their locks show REST receivers. They hold none between two batches, so we remember the last. */
   private async hasReceivers(queue: string): Promise<boolean> {
     if (await hasLocks(this.database, queue)) this.lockSeenAt.set(queue, Date.now());
     return Date.now() - (this.lockSeenAt.get(queue) ?? 0) < RECEIVER_MEMORY;

@@ -11,6 +11,7 @@ import { describeError } from '../../policy/classify';
 import { ID_REUSED } from '../../policy/errors';
 import { MessageView } from '../message-view';
 import { walkOriginals, type Original } from '../originals';
+import { Replayer } from '../replay/replayer';
 import { select, type Selection } from '../selection';
 import type { DryRun, JobOrder } from './api';
 import { Destinations } from './destinations';
@@ -32,9 +33,11 @@ export class DryRunner {
     private readonly catalogue: Catalogue,
     private readonly keyring: Keyring,
     private readonly view: MessageView,
+    private readonly replayer: Replayer,
   ) {}
 
   async run(order: JobOrder): Promise<DryRun> {
+    if (order.destination) this.replayer.checkDestination(order.destination);
     const [newest] = await this.database.query<{ id: string | null }>(
       'SELECT max(id) AS id FROM dlc.dead_letters',
     );

@@ -16,8 +16,8 @@ import { Repair } from './repair';
 export const MAX_BATCH = 1000;
 
 /**
- * Does a job's work on the first few of a chunk. Taking them, changing them and counting them is one
- * transaction, so a crash at any point leaves totals that add up.
+ * Does a job's work on one batch: the first ids of a chunk. Taking, changing and counting them
+ * is one transaction, so a crash at any point leaves totals that add up.
  */
 @Injectable()
 export class JobBatches implements OnModuleDestroy {

@@ -1,6 +1,6 @@
 import type { Sql } from '../../platform/database/database';
 import type { Baseline, ReplayCounts, Unwatched } from '../../policy/replay-brake';
-import type { Job, JobOrder } from './api';
+import type { Job, JobOrder, JobsQuery } from './api';
 
 const LEASE = '5 seconds';
 /** The destination of a chunk that has none: a discard, a restore, or an unknown origin. */
@@ -13,7 +13,7 @@ export interface Pace {
   baseline?: Baseline;
   unwatchedBaseline?: Unwatched;
   lastDestination?: string;
-  /** Replays whose outcome is overdue, and no longer holds the others back. */
+  /** How many replays the job has stopped waiting for, as their outcomes never came. */
   overdue?: number;
   /** The last time at which anything moved, and how far things had got. */
   progress?: { at: number; count: number };
@@ -54,7 +54,7 @@ const COLUMNS = `
   id, state, note, total, processed, skipped, unfit, request AS order, pace, created_by AS "createdBy",
   created_at AS "createdAt", finished_at AS "finishedAt", sent, succeeded, failed, refused, awaited,
   ${UNWATCHED} AS unwatched, now()`;
-
+const SELECT_JOBS = `SELECT ${COLUMNS} FROM dlc.jobs JOIN dlc.job_outcomes ON job_id = id`;
 const BY_FINISHED = 'coalesce($1 = (finished_at IS NOT NULL), true)';
 
 /** Marked as replayed, and not yet confirmed by the broker. */
@@ -64,7 +64,7 @@ function unconfirmedOf(job: JobRecord): number {
     : 0;
 }
 
-/** Failures at someone else's consumer are left out, since its successes are never seen. */
+/** Leaves out failures at someone else's consumer. We never see its successes, so it would seem to fail always. */
 export function countsOf(job: JobRecord): ReplayCounts {
   return {
     succeeded: job.succeeded,
@@ -73,16 +73,14 @@ export function countsOf(job: JobRecord): ReplayCounts {
   };
 }
 
-export function findJobs(
-  sql: Sql,
-  where: { id?: string; before?: string; finished?: boolean },
-  limit: number,
-): Promise<JobRecord[]> {
+export async function findJob(sql: Sql, id: string): Promise<JobRecord | undefined> {
+  return (await sql.query<JobRecord>(`${SELECT_JOBS} WHERE id = $1`, [id]))[0];
+}
+
+export function findJobs(sql: Sql, { finished, cursor, limit }: JobsQuery): Promise<JobRecord[]> {
   return sql.query(
-    `SELECT ${COLUMNS} FROM dlc.jobs JOIN dlc.job_outcomes ON job_id = id
-     WHERE ${BY_FINISHED} AND ($2::bigint IS NULL OR id = $2) AND ($3::bigint IS NULL OR id < $3)
-     ORDER BY id DESC LIMIT $4`,
-    [where.finished, where.id, where.before, limit],
+    `${SELECT_JOBS} WHERE ${BY_FINISHED} AND ($2::bigint IS NULL OR id < $2) ORDER BY id DESC LIMIT $3`,
+    [finished, cursor, limit],
   );
 }
 
@@ -107,7 +105,7 @@ export async function claimJob(sql: Sql, id?: string): Promise<JobRecord | undef
   return job;
 }
 
-/** Gives the lease back. A job that was paused or resumed meanwhile keeps what that wrote. */
+/** Gives the lease back. If someone has paused or resumed the job meanwhile, this changes nothing. */
 export async function releaseJob(
   sql: Sql,
   job: JobRecord,

@@ -9,7 +9,7 @@ import { Destinations } from './destinations';
 import {
   claimJob,
   countsOf,
-  findJobs,
+  findJob,
   millisecondsToNextJob,
   moveJob,
   nextChunks,
@@ -20,7 +20,7 @@ import {
 } from './job-records';
 import { MAX_BATCH, JobBatches } from './job-batches';
 
-/** A rate limit is met in this many steps a second, and a late step is made up for only so far. */
+/** At 500 a second, a job sends 10 batches of 50. One that falls behind catches up by one batch at most. */
 const BATCHES_PER_SECOND = 10;
 /** When nothing moves, outcomes are waited for this long. Later ones are still counted. */
 const OUTCOME_PATIENCE = 10 * MINUTE;
@@ -38,12 +38,12 @@ export class JobRunner extends Chore {
     super('Running jobs', SECOND / 2, database);
   }
 
-  /** Sees a job of one batch to its end, whichever instance runs it. A larger one only gets started. */
+  /** Waits briefly for a job of one batch to finish, here or on another instance. A larger job only starts. */
   async hurry(id: string): Promise<void> {
     const deadline = Date.now() + HURRY_TIME;
     for (let steps = 0; steps < 2 && Date.now() < deadline;) {
       if (await this.advance(id)) steps++;
-      else if ((await findJobs(this.database, { id, finished: true }, 1)).length > 0) return;
+      else if ((await findJob(this.database, id))?.finishedAt) return;
       else await sleep(10);
     }
   }
@@ -65,7 +65,7 @@ export class JobRunner extends Chore {
     return (await this.advance()) ? 0 : millisecondsToNextJob(this.database);
   }
 
-  /** Gives nothing if the job is doing well enough, and then moves its baselines on. */
+  /** Undefined if few enough replays fail. It also moves the baselines that failures are counted from. */
   private async reasonToPause(job: JobRecord, chunks: Chunk[]): Promise<string | undefined> {
     const { pace, order, unwatched } = job;
     if (order.trial === 0) return undefined;
@@ -89,12 +89,7 @@ export class JobRunner extends Chore {
     if (why === undefined) return true;
     await this.database.transaction(async (sql) => {
       if (!(await moveJob(sql, job.id, ['running'], 'paused', `Paused itself: ${why}`))) return;
-      await audit(sql, {
-        who: SYSTEM,
-        action: 'job.pause',
-        subject: job.id,
-        details: { why },
-      });
+      await audit(sql, { who: SYSTEM, action: 'job.pause', subject: job.id, details: { why } });
     });
     return false;
   }

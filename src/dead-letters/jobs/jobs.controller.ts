@@ -1,7 +1,6 @@
 import { BadRequestException, ConflictException, Get, Param, Post, Req } from '@nestjs/common';
 import { z } from 'zod';
 import { parseNativeJson } from '../../message/content/json';
-import { Keyring } from '../../message/content/keyring';
 import { patchSchema } from '../../message/content/patch';
 import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
 import type { Caller } from '../../platform/access/callers';
@@ -17,8 +16,6 @@ import {
   type Request,
 } from '../../platform/http/input';
 import { pageOf, pageSchema, type Page } from '../../platform/http/page';
-import { Replayer } from '../replay/replayer';
-import { select } from '../selection';
 import {
   dryRunSchema,
   jobRequestSchema,
@@ -31,18 +28,18 @@ import {
   type JobsQuery,
 } from './api';
 import { DryRunner } from './dry-run';
-import { insertJob } from './insert-job';
-import { countJobs, findJobs, moveJob } from './job-records';
+import { countJobs, findJob, findJobs, moveJob } from './job-records';
 import { JobRunner } from './job-runner';
+import { JobStarter } from './job-starter';
 import { viewOf } from './job-view';
 
 const MAX_PATCH_LENGTH = 64 * 1024;
 
 const MOVES = {
-  pause: { from: ['running'], to: 'paused' },
-  resume: { from: ['paused'], to: 'running' },
-  cancel: { from: ['running', 'paused'], to: 'cancelled' },
-} satisfies Record<string, { from: Job['state'][]; to: Job['state'] }>;
+  pause: { from: ['running'], to: 'paused', note: 'Paused' },
+  resume: { from: ['paused'], to: 'running', note: null },
+  cancel: { from: ['running', 'paused'], to: 'cancelled', note: 'Cancelled' },
+} satisfies Record<string, { from: Job['state'][]; to: Job['state']; note: string | null }>;
 
 @GuardedController('api/jobs')
 export class JobsController {
@@ -50,8 +47,7 @@ export class JobsController {
     private readonly database: Database,
     private readonly runner: JobRunner,
     private readonly dryRunner: DryRunner,
-    private readonly replayer: Replayer,
-    private readonly keyring: Keyring,
+    private readonly starter: JobStarter,
   ) {}
 
   @Post()
@@ -65,28 +61,8 @@ export class JobsController {
     @Who() { name: who }: Caller,
   ): Promise<Job | DryRun> {
     const order = orderOf(request, patchTextOf(request, raw));
-    if (order.destination) this.replayer.checkDestination(order.destination);
     if (request.dryRun) return this.dryRunner.run(order);
-    // A patch can hold what the bodies hold.
-    if (order.patch !== undefined && this.keyring.canSeal) {
-      [order.patch, order.sealedPatch] = [undefined, this.keyring.sealText(order.patch)];
-    }
-
-    const selection = await select(this.database, order.filter);
-    const id = await this.database.transaction(async (sql) => {
-      const { id, total } = await insertJob(sql, order, selection, who);
-      await audit(sql, {
-        who,
-        action: `job.${order.action}`,
-        subject: id,
-        details: { ...order, trial: order.action === 'replay' ? order.trial : undefined, total },
-      });
-      return id;
-    });
-    // So that a small discard has taken effect by the time that it is answered.
-    if (order.action !== 'replay') await this.runner.hurry(id).catch(() => undefined);
-    this.runner.wake();
-    return this.show(id);
+    return this.show(await this.starter.start(order, who));
   }
 
   @Get()
@@ -95,7 +71,7 @@ export class JobsController {
   async list(
     @ValidQuery(jobsQuerySchema) { limit, cursor, finished }: JobsQuery,
   ): Promise<Page<Job>> {
-    const jobs = await findJobs(this.database, { before: cursor, finished }, limit + 1);
+    const jobs = await findJobs(this.database, { finished, cursor, limit: limit + 1 });
     const total = await countJobs(this.database, finished);
     return pageOf(jobs.map(viewOf), limit, total, ({ id }) => id);
   }
@@ -104,9 +80,7 @@ export class JobsController {
   @Allow('viewer')
   @Operation("Read a job's progress", jobSchema)
   async show(@Param('id') id: string): Promise<Job> {
-    return viewOf(
-      await found('job', id, async () => (await findJobs(this.database, { id }, 1))[0]),
-    );
+    return viewOf(await found('job', id, () => findJob(this.database, id)));
   }
 
   @Post(':id/pause')
@@ -128,17 +102,11 @@ export class JobsController {
   }
 
   private async move(id: string, verb: keyof typeof MOVES, { name: who }: Caller): Promise<Job> {
-    const { from, to } = MOVES[verb];
+    const { from, to, note } = MOVES[verb];
     await this.show(id);
     await this.database.transaction(async (sql) => {
-      const moved = await moveJob(
-        sql,
-        id,
-        from,
-        to,
-        to === 'running' ? null : `${to === 'paused' ? 'Paused' : 'Cancelled'} by ${who}`,
-      );
-      if (moved) await audit(sql, { who, action: `job.${verb}`, subject: id });
+      if (await moveJob(sql, id, from, to, note && `${note} by ${who}`))
+        await audit(sql, { who, action: `job.${verb}`, subject: id });
     });
     const job = await this.show(id);
     // A resumed job may have finished or paused itself already.

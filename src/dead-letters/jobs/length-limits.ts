@@ -40,11 +40,11 @@ export class LengthLimits {
     // A queue that is being read has live traffic too, which needs some of the room.
     const room = (consumers > 0 ? Math.ceil(capacity / 2) : capacity) - ready;
     if (room <= 0) return `Waiting: ${queue} is near its length limit, and would drop messages`;
-    // A full batch is not confirmed before the next is sized, so the count would miss it.
+    // `JobBatches` does not await a full batch's confirms, so the next count of `ready` would miss it.
     return Math.min(room, MAX_BATCH - 1);
   }
 
-  /** A size that errs high for what waits and what comes next, as the broker's own sums are seconds old. */
+  /** A high estimate of one body's size, waiting or next to go. The broker's own figures are seconds old. */
   private async bodySize(queue: string, ready: number, ids: string[]): Promise<number> {
     const [next] = await this.database.query<{ largest: number | null }>(
       'SELECT max(octet_length(body)) AS largest FROM dlc.originals WHERE id = ANY ($1::bigint[])',

@@ -50,8 +50,9 @@ export class PurgedReplays {
   }
 
   /**
-   * The rest, in the transaction that removes the queue's parked messages, and before it does. A replay
-   * that a consumer has in hand can still resolve its dead letter.
+   * Reopens the dead letters whose replays are parked, or whose outcome we still await. Call it in the
+   * transaction that removes the queue's parked messages, before it does so. If a consumer already has
+   * one of these replays, its success still resolves the dead letter.
    */
   async reopen(sql: Sql, { name, settings }: QueuePlan, why: string): Promise<void> {
     // Nobody else reads a FIFO queue, so every outcome there is seen, as a target's is.

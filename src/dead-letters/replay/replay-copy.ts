@@ -5,7 +5,7 @@ import type { Replay } from './replay-records';
 
 type Contents = Pick<Message, 'body' | 'properties'>;
 
-/** The key that the message first came under. One that only named its queue names the new one. */
+/** The routing key that the message first had. If that was just its queue's name, the destination's. */
 export function routingKeyOf({ original: { origin, queue }, destination }: Replay): string {
   const { exchange, routingKey = destination } = origin;
   const isQueueName = !exchange && routingKey === queue;
@@ -24,7 +24,7 @@ export function labelledAsEdit(original: Properties): Properties {
   };
 }
 
-/** Without what another tool wrote as it failed, which would leave the message no retries. */
+/** Removes another tool's failure headers and retry counts, or that tool would give a replay no retries. */
 export function beforeFailure(failed: Contents): Contents {
   let { body } = failed;
   const changes = {};

@@ -77,7 +77,7 @@ export function postponeResend(sql: Sql, replays: Replay[]): Promise<void> {
   return setResendTime(sql, replays, `now() + interval '${RESEND_AFTER}'`);
 }
 
-/** A row that is locked is having its outcome recorded, which says more. Waiting could deadlock. */
+/** Skips locked rows, as waiting could deadlock. Their outcome is being recorded, which ends resends too. */
 async function setResendTime(sql: Sql, replays: Replay[], time: string): Promise<void> {
   await sql.query(
     `UPDATE dlc.replays SET resend_at = ${time} WHERE ctid = ANY (ARRAY(

@@ -3,8 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { Catalogue } from '../../catalogue/catalogue';
 import { SECOND } from '../../common/duration';
 import { isSealed, Keyring } from '../../message/content/keyring';
-import type { Copyable } from '../../message/copies';
-import type { Outgoing } from '../../message/copies';
+import type { Copyable, Outgoing } from '../../message/copies';
 import { digestOf } from '../../message/message';
 import { Broker } from '../../platform/broker/broker';
 import { sendAsItCame } from '../../platform/broker/publish-copy';
@@ -80,7 +79,8 @@ export class Replayer extends Chore {
           });
       }
     });
-    // Nobody sends them again while a confirm is awaited, and one that comes late is still recorded.
+    // Putting off the resend keeps other instances from sending them while we await the confirms.
+    // A confirm that comes after CONFIRM_TIMEOUT is still recorded.
     const answered = renewing(Promise.all(sending), POSTPONE_EVERY, () =>
       postponeResend(this.database, replays),
     );
@@ -123,7 +123,7 @@ export class Replayer extends Chore {
       body: this.keyring.tryOpen(stored) ?? stored,
       properties: replay.body ? labelledAsEdit(original.properties) : original.properties,
     };
-    // Another tool's headers on a message that failed here were on it when it came.
+    // If it failed at one of our targets, any other tool's headers came with it, so they stay.
     const { body, properties } = this.isReadByUs(queue ?? '') ? failed : beforeFailure(failed);
     const sent = this.protect(replay, body === failed.body ? stored : body);
     return {
@@ -141,7 +141,7 @@ export class Replayer extends Chore {
     };
   }
 
-  /** Any other queue may have AMQP consumers, also one that the service manages. */
+  /** Only we read a queue that has a target or is FIFO. Any other may have someone else's consumers. */
   private isReadByUs(queue: string): boolean {
     const plan = this.catalogue.get(queue);
     return plan !== undefined && (plan.target !== undefined || plan.settings.fifo);

@@ -10,10 +10,7 @@ export class ResolvedReplays implements ReplayOutcomes {
   private readonly marks = new Coalescer(
     (marks: ReplayMark[]) =>
       this.resolveIn(this.database, marks).then(() => marks.map(() => undefined)),
-    {
-      size: 1000,
-      concurrency: 1,
-    },
+    { size: 1000, concurrency: 1 },
   );
 
   constructor(private readonly database: Database) {}

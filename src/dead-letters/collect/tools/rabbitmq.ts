@@ -10,7 +10,7 @@ const DEATHS = new Map<string | undefined, [DeadLetterReason, string]>([
   ['delivery_limit', ['exhausted', 'delivery_limit: it was delivered too many times']],
 ]);
 
-/** The broker's own account. No copy carries these headers, so there is nothing to reset. */
+/** Reads the broker's `x-death` headers. A replay never carries them, so there is nothing to reset. */
 export function readDeath(headers: Headers): ForeignFailure | undefined {
   const deaths = (Array.isArray(headers['x-death']) ? headers['x-death'] : []).map(tableOf);
   // Newest first. An expiry on top of another death is only the end of somebody's retry wait.

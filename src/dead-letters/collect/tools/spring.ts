@@ -15,7 +15,7 @@ export const spring: Tool = {
     const exchange = headerText(headers['x-original-exchange']);
     const routingKey = headerText(headers['x-original-routingKey']);
     const error = errorIn(headers);
-    // Spring always writes an error. With none, an account by the broker is the better one.
+    // Spring always writes an error. If there is none, the broker's `x-death` is the better source.
     if (!error && (routingKey === undefined || headers['x-death'])) return undefined;
     // Spring does not name the queue. Only on the default exchange does the routing key do so.
     return rejected(error, { queue: exchange ? undefined : routingKey, exchange, routingKey });

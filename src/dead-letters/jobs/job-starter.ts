@@ -1,16 +1,52 @@
+import { Injectable } from '@nestjs/common';
+import { Keyring } from '../../message/content/keyring';
 import { DEAD_LETTER_TURNS } from '../../parked/groups';
-import type { Sql } from '../../platform/database/database';
+import { audit } from '../../platform/audit/audit';
+import { Database, type Sql } from '../../platform/database/database';
 import { Parameters } from '../../platform/database/parameters';
-import { oldestFirst, START, type Position, type Selection } from '../selection';
+import { Replayer } from '../replay/replayer';
+import { oldestFirst, select, START, type Position, type Selection } from '../selection';
 import type { JobOrder } from './api';
 import { NOWHERE } from './job-records';
+import { JobRunner } from './job-runner';
 
 const CHUNK_SIZE = 1000;
 /** So that no statement meets its time limit, however large the selection is. */
 const CHUNKS_A_STEP = 50;
 
-/** Fixes the selection: one snapshot of ids, oldest first for each destination. It must open its transaction. */
-export async function insertJob(
+@Injectable()
+export class JobStarter {
+  constructor(
+    private readonly database: Database,
+    private readonly runner: JobRunner,
+    private readonly replayer: Replayer,
+    private readonly keyring: Keyring,
+  ) {}
+
+  /** Stores the job, records who started it, and gets it going. Returns its id. */
+  async start(order: JobOrder, who: string): Promise<string> {
+    if (order.destination) this.replayer.checkDestination(order.destination);
+    // A patch can quote a body, so it is stored encrypted if there is a key.
+    if (order.patch !== undefined && this.keyring.canSeal)
+      order = { ...order, patch: undefined, sealedPatch: this.keyring.sealText(order.patch) };
+
+    const selection = await select(this.database, order.filter);
+    const id = await this.database.transaction(async (sql) => {
+      const { id, total } = await insertJob(sql, order, selection, who);
+      const trial = order.action === 'replay' ? order.trial : undefined;
+      const details = { ...order, trial, total };
+      await audit(sql, { who, action: `job.${order.action}`, subject: id, details });
+      return id;
+    });
+    // So that a small discard has taken effect by the time that it is answered.
+    if (order.action !== 'replay') await this.runner.hurry(id).catch(() => undefined);
+    this.runner.wake();
+    return id;
+  }
+}
+
+/** Stores the ids selected now, oldest first for each destination. Call it first in its transaction. */
+async function insertJob(
   sql: Sql,
   order: JobOrder,
   selection: Selection,
