@@ -60,7 +60,7 @@ export class Catalogue {
     return this.plans.get(name);
   }
 
-  /** Looks again before it says no, since another instance may just have made it. */
+  /** Throws for an unknown queue. It reads the records again first, as another instance may just have made it. */
   async require(name: string): Promise<QueuePlan> {
     if (!this.plans.has(name)) await this.records.read();
     const plan = this.plans.get(name);
@@ -68,7 +68,7 @@ export class Catalogue {
     return plan;
   }
 
-  /** Before declaring for a queue made over REST, which another instance may just have deleted. */
+  /** Call it before declaring a queue, so as not to bring back one that another instance has just deleted. */
   async confirm(name: string): Promise<void> {
     if (this.records.isFresh) return;
     const isMade = this.queues.some(

@@ -27,7 +27,7 @@ export interface Limits {
   keepsOrder?: boolean;
 }
 
-/** A queue as the code that handles it declares it. The config file has the last word. */
+/** How a handler's code declares its queue. The config file can override it. */
 export interface QueueDefaults {
   queue: string;
   limits: Limits;
@@ -78,7 +78,7 @@ export interface CollectPlan extends Taker {
   mustBeAlone: boolean;
 }
 
-/** Two batches are written while a third arrives. */
+/** For targets that write to PostgreSQL. The prefetch lets a third batch arrive while two are written. */
 export const DATABASE_LIMITS: Limits = { batchSize: 1000, concurrency: 2, prefetch: 3000 };
 
 export function oneAtATime(concurrency: number): Limits {
@@ -94,7 +94,7 @@ export function handlerFor(queue: string): string {
   return `queue:${queue}`;
 }
 
-/** The same on every instance, or the order would not survive a change of the active consumer. */
+/** One batch at a time, so that messages reach their FIFO groups in the order that the broker gave them. */
 const PARK_LIMITS: Limits = { batchSize: 250, concurrency: 1, prefetch: 250, keepsOrder: true };
 
 export const DEFAULT_RETRY = retrySchema.parse({});

@@ -113,7 +113,7 @@ export class QueueRecords extends Chore {
     await this.read();
   }
 
-  /** A read that was overtaken by a later one is dropped, or a pause could seem to be undone. */
+  /** If a later read has finished first, this one's result is dropped, as it could undo a new pause. */
   async read(sql: Sql = this.database): Promise<void> {
     const read = ++this.reads;
     const startedAt = Date.now();

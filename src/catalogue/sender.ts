@@ -18,7 +18,7 @@ import type { QueuePlan } from './queue-plan';
 export interface Draft extends Pick<Message, 'id' | 'body' | 'properties'> {
   /** In place of the queue's. */
   delay?: number;
-  /** Counts if it is shorter than the queue's. */
+  /** Applies only if it is shorter than the queue's TTL. */
   ttl?: number;
 }
 
@@ -80,7 +80,7 @@ export class Sender {
     await parking.add({ message: this.protect(queue, message), wait });
   }
 
-  /** Under the key that it came with, as an AMQP consumer may take it or the broker dead-letter it. */
+  /** Publishes a copy to its own queue. It keeps its routing key, which an AMQP consumer may depend on. */
   async republish(queue: QueuePlan, message: Message): Promise<void> {
     const { exchange, routingKey } = message.journey;
     const key = exchange ? routingKey : queue.name;

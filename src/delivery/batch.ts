@@ -13,7 +13,7 @@ export interface Batch {
   abandoned: AbortSignal;
 }
 
-/** What a handler answers for each message: nothing if it is delivered. A throw counts for all. */
+/** A handler returns one for each message: nothing if it is delivered. If it throws, all have failed. */
 export type Outcome = Error | undefined;
 
 /** A handler with its interceptors around it. The deliveries are for settling. */

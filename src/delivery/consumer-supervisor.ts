@@ -16,7 +16,7 @@ import { SourceOpener } from './sources/source-opener';
 
 type Worker = Consumer | IdleQueue;
 
-/** Runs what the catalogue calls for, and follows it as queues are made, changed and deleted. */
+/** Starts and stops consumers to match the catalogue, as queues are made, changed, paused and deleted. */
 @Injectable()
 export class ConsumerSupervisor implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly workers = new Map<string, Worker>();

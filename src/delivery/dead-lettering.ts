@@ -75,7 +75,7 @@ export class DeadLettering {
     const { name, settings, errors } = queue;
     const { verdict, replay } = message.journey;
     if (!verdict) throw new Error('Only a message with a verdict can become a dead letter');
-    // Not from the sealed body, which differs each time, nor from the clear one, which could be guessed.
+    // Encryption gives other bytes each time, and a plain hash could be guessed. So the key is a keyed hash.
     if (settings.encrypted && !replay && !isSealed(message.body))
       verdict.key ??= deadLetterKeyOf(name, {
         ...message,

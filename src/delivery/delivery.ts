@@ -138,7 +138,7 @@ export class Delivery implements Schedulable {
     this.source.deadLetter(this.taken, afterAttempt(this.message, failure, reason));
   }
 
-  /** An error can quote the body, so it is as secret as the body is. */
+  /** An error can quote the body, so an encrypted message's error is encrypted too. */
   private record(error: string): Omit<Attempt, 'at'> {
     const { queue, keyring } = this.context;
     if (!queue?.settings.encrypted && !isSealed(this.message.body)) return { error };

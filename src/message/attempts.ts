@@ -3,7 +3,7 @@ import type { DeadLetterReason } from '../policy/failure';
 import type { Attempt } from './journey';
 import type { Message } from './message';
 
-/** A copy with one more failed attempt and, given a reason, with the verdict that it is dead. */
+/** A copy with one more failed attempt. With a `reason`, it is marked to become a dead letter. */
 export function afterAttempt(
   message: Message,
   { error, sealedError }: Omit<Attempt, 'at'>,

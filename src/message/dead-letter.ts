@@ -5,7 +5,7 @@ import { headerText } from './properties';
 
 export type DeadLetterAction = 'dead-letter' | 'move' | 'drop';
 
-/** What becomes of a message that its queue has given up on. A replay always reopens its record. */
+/** What becomes of a message that its queue has given up on. A failed replay is always a dead letter again. */
 export function deadLetterActionOf(
   { properties, journey }: Message,
   reason: DeadLetterReason,

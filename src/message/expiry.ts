@@ -8,7 +8,7 @@ export function setDeadline(
   { ttl }: { ttl?: number | null },
 ): void {
   if (journey.expiresAt !== undefined || !(ttl ?? properties.expiration)) return;
-  // A replay starts afresh, and the broker passes "0" only to a consumer that is waiting.
+  // A replay ignores the original's expiration. One of "0" means "deliver at once", which has happened.
   const own = (!journey.replay && Number(properties.expiration)) || Infinity;
   const life = Math.min(own, ttl ?? Infinity);
   if (life < Infinity) journey.expiresAt = databaseNow() + life;

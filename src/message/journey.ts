@@ -19,7 +19,7 @@ export const journeySchema = z.object({
   exchange: z.string(),
   routingKey: z.string(),
   attempts: z.array(attemptSchema),
-  /** Its one deadline, set at first sight, in milliseconds since 1970. */
+  /** When its TTL ends, in milliseconds since 1970. It is set once, when the service first sees it. */
   expiresAt: epoch.optional(),
   /** The end of its delay, on the way to a FIFO queue. */
   notBefore: epoch.optional(),
@@ -27,9 +27,9 @@ export const journeySchema = z.object({
   convicted: z.boolean().optional(),
   /** A hold sent it to the tail. */
   passedOver: z.enum(['failed', 'untried']).optional(),
-  /** Which replay of which dead letter this is. `digest` is of the body, and shows if a consumer has copied our header onto some other message. */
+  /** Set on a replay. `digest`, of the body, shows if a consumer has copied this onto another message. */
   replay: z.object({ key: z.guid(), number: z.int32().positive(), digest: z.string() }).optional(),
-  /** Set on the way to the dead-letter queue. */
+  /** Set once its queue has given up on it. */
   verdict: z
     .object({
       reason: z.enum(DEAD_LETTER_REASONS),

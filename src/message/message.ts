@@ -56,7 +56,7 @@ export function readMessage(raw: Raw, queue: string, isDeadLetterQueue = false):
   if (!carried || !(isDeadLetterQueue || carried.journey.queue === queue)) return message;
 
   const withheld = fromPlain(carried.withheld);
-  // If the broker dead-lettered it, the broker's headers tell why. Otherwise they are about a wait.
+  // `x-death` is kept only if the broker has dead-lettered the message, as it then says why.
   const pick = isDeadLetterQueue && !carried.journey.verdict ? withoutOwnHeaders : carriedHeaders;
   const headers = { ...withheld.headers, ...pick(properties.headers) };
   message.isNew = false;
@@ -68,7 +68,7 @@ export function readMessage(raw: Raw, queue: string, isDeadLetterQueue = false):
   }
   message.properties = Object.assign(carriedProperties(properties, undefined, headers), withheld, {
     headers,
-    // Otherwise the copy's message id may be one that we made, and the producer's is withheld.
+    // The message id on our own copies may be one that we made. The producer's is then in our header.
     messageId: carried.id === undefined ? withheld.messageId : properties.messageId,
   });
   return message;

@@ -14,7 +14,7 @@ interface Logged {
   holding?: string;
 }
 
-/** Logs failures as counts, once a second. A flood of bad messages is not a flood of lines. */
+/** Logs failures as counts, once a second, so that many bad messages make few lines. */
 @Injectable()
 export class ActivityLog implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly logger = new Logger('dead-letter-channel');

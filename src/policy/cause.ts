@@ -40,7 +40,7 @@ let last:
   { queue: string | null; reason: DeadLetterReason; error: string; cause: Cause } | undefined;
 
 export function causeOf(queue: string | null, reason: DeadLetterReason, error: string): Cause {
-  // Dead letters come in floods of the same error.
+  // The last answer is reused, since a flood of dead letters mostly has one error.
   if (last?.error === error && last.queue === queue && last.reason === reason) return last.cause;
   const summary = summarise(error);
   const digest = hash('sha256', JSON.stringify([queue, summary]));
@@ -50,7 +50,7 @@ export function causeOf(queue: string | null, reason: DeadLetterReason, error: s
 
 /** The error with its ids, numbers, times and quoted values blanked, and its status codes kept. */
 export function summarise(error: string): string {
-  // What follows the first stack frame tells where, not what.
+  // A stack trace differs between releases of the same code, so it is left out.
   let text = (error.split(/\n\s+at /, 1)[0] ?? '').slice(0, 4 * MAX_SUMMARY_LENGTH);
   for (const [pattern, blank] of VARIABLE_PARTS) text = text.replace(pattern, blank);
   text = text.replace(CODE_OR_NUMBER, (_, code: string | undefined) => code ?? '#');

@@ -20,7 +20,7 @@ const INTERRUPTED =
 const PG_CONNECTION_LOST =
   /^(Connection terminated( unexpectedly| due to connection timeout)?|timeout exceeded when trying to connect|Client has encountered a connection error and is not queryable)$/;
 
-/** Nor has amqplib one for these. */
+/** amqplib gives these no code either. */
 const AMQP_CHANNEL_LOST = /^(Channel (ended|clos)|Connection clos|Operation failed: \w+; 404)/;
 
 /** Bad data, a broken constraint, a value past a limit. */

@@ -54,7 +54,7 @@ export function errorOfAnswer(
     case 'dead-letter':
       return new BadMessageError(detail);
     case 'hold': {
-      // Whoever writes `hold` for a status means it, however lopsided the evidence gets.
+      // A status that the config maps to `hold` never makes a dead letter, however often one message draws it.
       const mayBeMessage = override === undefined && !BUSY.has(status);
       return new TargetDownError(summary, { detail, retryAfter, mayBeMessage });
     }

@@ -12,9 +12,9 @@ export interface Baseline {
   failed: number;
 }
 
-/** Fewer would let chance pause a job in which a third fail. */
+/** With a smaller sample, bad luck could pause a job in which only a third of the replays fail. */
 const MIN_SAMPLE = 20;
-/** Successes are forgotten after this many, or a long good run would hide a turn for the worse. */
+/** Only this many recent outcomes are judged, so that many early successes cannot hide later failures. */
 const MAX_SAMPLE = 100;
 
 /** Failures come back from someone else's consumer late, so they are weighed over a longer run. */

@@ -11,7 +11,7 @@ import type { Outcome, Pipeline } from '../batch';
 import type { Delivery } from '../delivery';
 
 /**
- * Gives every message of a batch its own fate: ack, retry, dead letter or hold. It wraps the batch
+ * Acks, retries, dead-letters or holds each message of a batch by itself. It wraps the batch
  * and not each message because Nest's interceptor chain costs more than storing a sale does.
  */
 @Injectable()

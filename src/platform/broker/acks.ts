@@ -1,6 +1,6 @@
 import type { Channel, Message as Raw } from 'amqplib';
 
-/** Settles the deliveries of one channel, with one `multiple` ack for each settled prefix. */
+/** Saves frames: once deliveries 1 to 500 are all done, it acks them with a single `multiple` ack. */
 export class Acks {
   /** Delivery tags in ascending order, which is how a Set keeps them here. */
   private readonly unsettled = new Set<number>();
@@ -10,7 +10,7 @@ export class Acks {
 
   constructor(
     private readonly channel: Pick<Channel, 'ack' | 'nack'>,
-    /** How long acks wait behind a prefix that does not grow, in the hope of sharing its frame. */
+    /** How long the acks of 2 to 500 wait for a slow delivery 1, before each is sent by itself. */
     private readonly stragglerWait: number,
   ) {}
 
@@ -38,7 +38,7 @@ export class Acks {
     return true;
   }
 
-  /** Sends every ack that is due, without waiting for a prefix. */
+  /** Sends every ack that is due, without waiting for earlier deliveries. */
   flush(): void {
     this.stopWaiting();
     for (const raw of this.splitOffPrefix()) this.send(() => this.channel.ack(raw));
