@@ -112,7 +112,8 @@ export async function recordRefused(sql: Sql, refusals: Refusal[]): Promise<void
 
 /** Takes over replays that were marked and never confirmed. */
 export async function claimUnconfirmed(sql: Sql, limit: number): Promise<Replay[]> {
-  const rows = await sql.query<Omit<Replay, 'original'> & { id: string }>(
+  type Edits = { messageId: string | null; body: Buffer | null };
+  const rows = await sql.query<Pick<Replay, 'number' | 'destination'> & Edits & { id: string }>(
     `UPDATE dlc.replays SET resend_at = now() + $1::interval
      WHERE (dead_letter_id, number) IN (
        SELECT dead_letter_id, number FROM dlc.replays WHERE resend_at < now()
@@ -124,7 +125,6 @@ export async function claimUnconfirmed(sql: Sql, limit: number): Promise<Replay[
   const replays: Replay[] = [];
   for (const { id, messageId, body, ...replay } of rows) {
     const original = await loadOriginal(sql, id);
-    // PostgreSQL gives null for what a replay does not have.
     const edits = { messageId: messageId ?? undefined, body: body ?? undefined };
     if (original) replays.push({ ...replay, ...edits, original });
   }
