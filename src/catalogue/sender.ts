@@ -3,7 +3,7 @@ import { databaseNow } from '../common/clock';
 import { Keyring } from '../message/content/keyring';
 import { firstCopy, type Copyable } from '../message/copies';
 import type { Message } from '../message/message';
-import { insertParked, parkRetries } from '../parked/insert';
+import { insertParked } from '../parked/insert';
 import { Broker } from '../platform/broker/broker';
 import { addressOf } from '../platform/broker/layout';
 import { publishCopy } from '../platform/broker/publish-copy';
@@ -22,7 +22,10 @@ export interface Draft extends Pick<Message, 'id' | 'body' | 'properties'> {
   ttl?: number;
 }
 
-type Retry = Parameters<typeof parkRetries>[2][number];
+interface Retry {
+  message: Message;
+  wait: number;
+}
 
 /** Each queue's copy takes memory until it is stored, so large sends take turns. */
 const LARGE_SEND = 256 * 1024;
@@ -72,8 +75,12 @@ export class Sender {
 
   /** Keeps a message in PostgreSQL, from where it is delivered after `wait`. */
   async park(queue: QueuePlan, message: Message, wait: number): Promise<void> {
-    const parkAll = (retries: Retry[]): Promise<undefined[]> =>
-      parkRetries(this.database, queue.name, retries).then(() => []);
+    const parkAll = async (retries: Retry[]): Promise<undefined[]> => {
+      const messages = retries.map((retry) => retry.message);
+      const waits = retries.map((retry) => retry.wait);
+      await insertParked(this.database, queue.name, messages, { as: 'retrying', waits });
+      return [];
+    };
     const parking =
       this.parking.get(queue) ?? new Coalescer(parkAll, { size: 1000, concurrency: 1 });
     this.parking.set(queue, parking);

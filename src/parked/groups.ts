@@ -23,7 +23,7 @@ export async function lockGroups(sql: Sql, queue: string): Promise<void> {
   await sql.query("SELECT pg_advisory_xact_lock(hashtext('dlc.groups'), hashtext($1))", [queue]);
 }
 
-/** Enough for an ack: a group has one message in hand, so no two acks meet in one group. */
+/** Acks can share the lock: a group delivers one message at a time, so no two are for one group. */
 export async function shareGroups(sql: Sql, queue: string): Promise<void> {
   await sql.query("SELECT pg_advisory_xact_lock_shared(hashtext('dlc.groups'), hashtext($1))", [
     queue,
@@ -48,7 +48,7 @@ export async function promote(
   );
 }
 
-/** Throws, or waits, if `appendToGroups` would. It writes nothing. */
+/** Tests whether the tables can be written: it fails or blocks as `appendToGroups` would. */
 export async function checkParkable(sql: Sql): Promise<void> {
   await sql.query(
     `WITH receipted AS (DELETE FROM dlc.receipts WHERE false) DELETE FROM dlc.parked WHERE false`,
@@ -115,7 +115,10 @@ async function withoutRepeats(sql: Sql, queue: string, incoming: Incoming[]): Pr
   return entries.filter(([key]) => unseen.has(key)).map(([, { message }]) => message);
 }
 
-/** A replay or a move repeats only itself. `messageKey` never gives a key that begins with a tab. */
+/**
+ * A replayed or moved message keeps its id, but must not be dropped as a repeat of the original. So
+ * its key begins with a tab, which no `messageKey` does.
+ */
 function repeatKeyOf(message: Message): string {
   const { id, journey, properties } = message;
   if (journey.replay) return `\treplay ${journey.replay.key} ${journey.replay.number}`;
@@ -127,7 +130,7 @@ function fingerprintOf(digest: Buffer): number {
   return digest.readUIntBE(0, 6);
 }
 
-/** Apart from the receipts of the same queue's table target. No queue's name begins with "amq.". */
+/** Table targets keep receipts under the queue's name, and no such name begins with "amq.". */
 function receiptScopeOf(queue: string): string {
   return `amq.fifo ${queue}`;
 }
@@ -140,7 +143,7 @@ export async function forgetRepeats(sql: Sql, queue: string): Promise<void> {
   );
 }
 
-/** A replay goes where its dead letter kept the group waiting. Gives that group, if it still waits. */
+/** If a group waits behind this replay's dead letter, puts the replay first in it, and returns it. */
 async function takePlaceOfDeadLetter(
   sql: Sql,
   queue: string,

@@ -6,7 +6,7 @@ import { jsonWithoutBody, groupKeyOf, timeOrNull, type Parked } from './rows';
 export type Placement =
   /** Until each one's `notBefore`. */
   | { as: 'delayed' }
-  /** For so many milliseconds each. */
+  /** Each for so many milliseconds, by PostgreSQL's clock. */
   | { as: 'retrying'; waits: number[] }
   | { as: 'locked'; lock: string; milliseconds: number }
   /** At the end of each one's group. */
@@ -40,7 +40,7 @@ export async function insertParked(
         (message) => (placement.as === 'grouped' ? groupKeyOf(message) : null),
         ({ journey }) => (placement.as === 'retrying' ? null : timeOrNull(journey.notBefore)),
         ({ journey }) => timeOrNull(journey.expiresAt),
-        // The column says until when. On a copy, the journey would say that it is bound for a FIFO queue.
+        // Only the column keeps `notBefore`. In a later copy's journey it would mean a FIFO queue's delay.
         ({ journey: { notBefore, ...journey }, ...message }) =>
           jsonWithoutBody({ ...message, journey }),
       ),
@@ -48,18 +48,4 @@ export async function insertParked(
     ],
   );
   return messages.map((message, index) => ({ id: rows[index]?.id ?? '', message }));
-}
-
-/** Parks a standard queue's failed messages, each until its wait is over by PostgreSQL's clock. */
-export async function parkRetries(
-  sql: Sql,
-  queue: string,
-  retries: { message: Message; wait: number }[],
-): Promise<void> {
-  await insertParked(
-    sql,
-    queue,
-    retries.map(({ message }) => message),
-    { as: 'retrying', waits: retries.map(({ wait }) => wait) },
-  );
 }

@@ -1,6 +1,6 @@
 import type { Sql } from '../platform/database/database';
 
-/** From RabbitMQ 4 on, such messages can overtake others before they reach their FIFO group. */
+/** Counts FIFO messages with a priority, which RabbitMQ 4 lets overtake others on their way here. */
 export async function addWithPriority(sql: Sql, queue: string, count: number): Promise<void> {
   if (count === 0) return;
   await sql.query(

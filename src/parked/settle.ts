@@ -6,7 +6,7 @@ import type { Sql } from '../platform/database/database';
 import { promote } from './groups';
 import { jsonWithoutBody, readWithoutBody } from './rows';
 
-/** A row, and the lock that its holder was given. The lock is null for the sweeper, who has the row. */
+/** A row and its holder's lock. A null lock matches any, as the sweeper and a cancel need. */
 export interface Claim {
   id: string;
   lock: string | null;

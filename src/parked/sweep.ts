@@ -37,7 +37,7 @@ export function findWork(
   );
 }
 
-/** In a transaction, which keeps the rows from everyone else until it ends. */
+/** Call it in a transaction: nobody else can take the rows until that ends. */
 export async function takeForReview(
   sql: Sql,
   queue: string,
@@ -55,7 +55,7 @@ export function startSending(sql: Sql, lease: Lease, work: Work, max: number): P
   return leaseRows(sql, lease, 'sending', WORK[work], max);
 }
 
-/** A row can be lost meanwhile: to a purge, or to the replay of its own dead letter. */
+/** While a row is being sent, a purge may delete it, or the replay of its dead letter replace it. */
 const IS_LEASED = "queue = $1 AND id = ANY ($2) AND lock = $3 AND state = 'sending'";
 
 export async function keepSending(
@@ -70,6 +70,8 @@ export async function keepSending(
   );
 }
 
+export type SentIds = Record<'failed' | 'blocking' | 'gone', string[]>;
+
 /**
  * Records what became of the rows. A `failed` one goes behind all that are due now, with the problem.
  * A `blocking` one stays first in its group, without its body, while its dead letter is open.
@@ -78,7 +80,7 @@ export async function keepSending(
 export async function finishSending(
   sql: Sql,
   { queue, lock }: Lease,
-  { failed, blocking, gone }: Record<'failed' | 'blocking' | 'gone', string[]>,
+  { failed, blocking, gone }: SentIds,
   problem: string | undefined,
 ): Promise<void> {
   if (failed.length > 0)

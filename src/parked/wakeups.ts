@@ -23,7 +23,7 @@ export class ParkedWakeups {
 
   /**
    * Resolves when the queue is announced, when it has a message to claim, or when `over` fires.
-   * Ask before looking, and await after: nothing that is announced in between is missed.
+   * Call it before you query and await it afterwards, so that no announcement in between is missed.
    */
   next(queue: string, over?: AbortSignal): Promise<void> {
     if (over?.aborted) return Promise.resolve();

@@ -1,13 +1,18 @@
 import { Module } from '@nestjs/common';
 import { DeadLettersModule } from '../dead-letters/dead-letters.module';
 import { ClockWatch } from '../parked/clock-watch';
-import { TopologyChanges } from './admin/topology-changes';
 import { ExchangeAdmin } from './admin/exchange-admin';
+import { ExchangesController } from './admin/exchanges.controller';
 import { QueueAdmin } from './admin/queue-admin';
 import { QueueRemoval } from './admin/queue-removal';
+import { QueuesController } from './admin/queues.controller';
+import { TopologyChanges } from './admin/topology-changes';
+import { WaitingController } from './admin/waiting.controller';
 import { Parker } from './fifo/parker';
 import { WaitingGroups } from './fifo/waiting-groups';
+import { InfoController } from './info.controller';
 import { Locks } from './rest/locks';
+import { MessagesController } from './rest/messages.controller';
 import { Receiver } from './rest/receiver';
 import { WaitingLine } from './rest/waiting-line';
 import { StrayWatch } from './sweep/stray-watch';
@@ -21,3 +26,15 @@ const SHARED = [QueueAdmin, QueueRemoval, ExchangeAdmin, Receiver, Locks, Waitin
   exports: SHARED,
 })
 export class QueuesModule {}
+
+@Module({
+  imports: [QueuesModule],
+  controllers: [
+    QueuesController,
+    MessagesController,
+    WaitingController,
+    ExchangesController,
+    InfoController,
+  ],
+})
+export class QueuesApiModule {}

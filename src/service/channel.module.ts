@@ -12,22 +12,9 @@ import { Broker } from '../platform/broker/broker';
 import { Settings } from '../platform/config/settings';
 import { NO_TABLES, type Tables } from '../platform/database/data-source';
 import { Database } from '../platform/database/database';
-import { ExchangesController } from '../queues/admin/exchanges.controller';
-import { QueuesController } from '../queues/admin/queues.controller';
-import { WaitingController } from '../queues/admin/waiting.controller';
-import { InfoController } from '../queues/info.controller';
-import { QueuesModule } from '../queues/queues.module';
-import { MessagesController } from '../queues/rest/messages.controller';
+import { QueuesApiModule, QueuesModule } from '../queues/queues.module';
 import { CrashWatch } from '../targets/handler/crash-watch';
 import { TargetsModule } from '../targets/targets.module';
-
-const API = [
-  QueuesController,
-  MessagesController,
-  WaitingController,
-  ExchangesController,
-  InfoController,
-];
 
 /** Everything but sales: the servers, the delivery path, dead letters and their API. */
 @Module({})
@@ -45,9 +32,8 @@ export class ChannelModule {
         DeadLettersModule,
         QueuesModule,
         MonitoringModule,
-        ...(api ? [DeadLettersApiModule, AuditModule] : []),
+        ...(api ? [DeadLettersApiModule, QueuesApiModule, AuditModule] : []),
       ],
-      controllers: api ? API : [],
       providers: [
         { provide: Settings, useValue: settings },
         {

@@ -20,7 +20,7 @@ interface StoredExchange {
   unmarked: string[];
 }
 
-/** Each exchange is a real fanout exchange too, for AMQP publishers. This keeps it and its bindings. */
+/** Keeps a real fanout exchange and its bindings in the broker for each exchange, for AMQP publishers. */
 @Injectable()
 export class ExchangeAdmin extends Chore {
   private readonly recorded = new Set<string>();
@@ -50,7 +50,7 @@ export class ExchangeAdmin extends Chore {
       { who, action: 'exchange.put', subject: name, details: settings },
       ({ exchanges }) => exchanges.set(name, settings),
       async (sql) => {
-        // Deleting it later would cut off whoever relies on it.
+        // Refuse someone else's exchange: deleting it over REST later would cut off its users.
         if (
           !this.find(name) &&
           !(await readStored(sql, name))?.isOurs &&
@@ -100,7 +100,7 @@ export class ExchangeAdmin extends Chore {
     return Infinity;
   }
 
-  /** Declaring can take long, so it holds no lock, and may have put back what was just removed. */
+  /** `step` declares without the lock, so it may have put back a binding or exchange just deleted. */
   private async undoStale(declared: ExchangePlan[]): Promise<void> {
     if (declared.length === 0) return;
     await this.changes.exclusively(async () => {

@@ -13,7 +13,7 @@ export async function ensureFanout(topology: Topology, name: string): Promise<bo
   } catch (error) {
     if (replyCodeOf(error) === PRECONDITION_FAILED)
       return !describeError(error).includes("inequivalent arg 'type'");
-    // It may be there although this account may not declare it. If not, this says what is lacking.
+    // It may exist although this account may not declare it. If not, this names the missing right.
     await topology.ensureExchange(name, 'fanout');
     return true;
   }

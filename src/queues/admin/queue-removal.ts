@@ -34,7 +34,7 @@ export class QueueRemoval {
 
   /**
    * Its dead letters stay. Returns how many messages went with it. The queue is first withdrawn, so
-   * that no instance sends to it any more, and only then counted for good.
+   * that no instance sends to it any more, and then its messages are counted again.
    */
   async delete(queue: QueuePlan, force: boolean, who: string): Promise<number> {
     refuseIfFixed(queue);
@@ -68,14 +68,14 @@ export class QueueRemoval {
   /** Takes all that wait, are delayed or are locked. It cannot reach what a consumer has in hand. */
   async purge(queue: QueuePlan, force: boolean, who: string): Promise<number> {
     const { topology } = this.broker;
-    const brokerQueues = this.brokerQueuesOf(queue);
+    const brokerQueues = [queue.name, ...this.catalogue.records.waitQueuesOf(queue.name)];
     if ((await this.countOrRefuse(this.database, queue, brokerQueues, force)) === 0) return 0;
     // The broker goes first, so that no connection and no lock is held while it answers.
     const why = `Its replay was purged by ${who}`;
     const taken = await this.purgedReplays.takeFromBroker(queue, why);
     let removed = taken ?? 0;
     for (const name of brokerQueues) {
-      // What has come since the queue was read to its end may be a replay too.
+      // It was emptied by reading. A purge now could destroy a newly arrived replay unnoticed.
       if (name === queue.name && taken !== undefined) continue;
       if (await topology.inspect(name))
         removed += (await topology.run((channel) => channel.purgeQueue(name))).messageCount;
@@ -116,7 +116,7 @@ export class QueueRemoval {
     );
   }
 
-  /** An instance that has heard of a withdrawal stops collecting the queue's dead letters. */
+  /** Each instance stops consuming the dead-letter queue when it learns of the withdrawal. */
   private async untilAllHaveHeard({ errors }: QueuePlan): Promise<void> {
     await sleep(NEWS_REACHES_ALL);
     const deadline = Date.now() + SLOW_INSTANCE_WAIT;
@@ -167,10 +167,6 @@ export class QueueRemoval {
         `"${queue.name}" has ${count} messages. Add force=true to destroy them`,
       );
     return count;
-  }
-
-  private brokerQueuesOf(queue: QueuePlan): string[] {
-    return [queue.name, ...this.catalogue.records.waitQueuesOf(queue.name)];
   }
 }
 

@@ -73,9 +73,8 @@ export class QueuesController {
     @ValidQuery(forceSchema) { force }: Force,
     @Who() caller: Caller,
   ): Promise<Removed> {
-    return {
-      removed: await this.removal.delete(await this.catalogue.require(name), force, caller.name),
-    };
+    const queue = await this.catalogue.require(name);
+    return { removed: await this.removal.delete(queue, force, caller.name) };
   }
 
   @Post(':name/purge')
@@ -86,16 +85,11 @@ export class QueuesController {
     @ValidBody(forceSchema) body: Force,
     @Who() caller: Caller,
   ): Promise<Removed> {
-    return {
-      removed: await this.removal.purge(
-        await this.catalogue.require(name),
-        query.force || body.force,
-        caller.name,
-      ),
-    };
+    const queue = await this.catalogue.require(name);
+    return { removed: await this.removal.purge(queue, query.force || body.force, caller.name) };
   }
 
-  /** It takes hold here at once, and on other instances within a second. */
+  /** This instance pauses at once, and the others within a second. */
   @Post(':name/pause')
   @Operation('Stop delivering, on every instance', pauseStateSchema)
   pause(@Param('name') name: string, @Who() caller: Caller): Promise<PauseState> {
@@ -121,7 +115,7 @@ export class QueuesController {
       this.depths.ofOne(plan),
       readSeries(this.database, name, range),
     ]);
-    // A FIFO target's messages in hand are among the locked ones, on all instances.
+    // On a FIFO queue, `locked` already counts what every instance is delivering to the target.
     const inFlight = locked === null ? null : locked + (plan.settings.fifo ? 0 : unacked);
     return {
       inQueue: ready === null ? null : ready + (retrying ?? 0),

@@ -40,7 +40,7 @@ export function refuseIfFixed(thing: { name: string; madeIn: string } | undefine
     throw new ConflictException(`"${thing.name}" comes from the config file, so change it there`);
 }
 
-/** Changes to queues and exchanges, one at a time across all instances, so none can make a cycle. */
+/** Lets one change to queues or exchanges run at a time on all instances, so two cannot form a cycle. */
 @Injectable()
 export class TopologyChanges {
   private readonly gate = new Semaphore();
@@ -70,14 +70,14 @@ export class TopologyChanges {
    * `propose` edits a copy of the layout. If that brings no new mistake, `apply` makes it so, and
    * `change` goes into the audit log.
    */
-  async make<Value>(
+  async make(
     change: Change | undefined,
     propose: (layout: Layout) => void,
-    apply: (sql: Sql) => Promise<Value>,
-  ): Promise<Value> {
+    apply: (sql: Sql) => Promise<void>,
+  ): Promise<void> {
     const { catalogue } = this;
     this.broker.assertPublishable();
-    const value = await this.exclusively(async (sql) => {
+    await this.exclusively(async (sql) => {
       const layout = {
         queues: new Map(catalogue.queues.map(({ name, settings }) => [name, settings])),
         exchanges: new Map<string, ExchangeSettings>(
@@ -91,12 +91,10 @@ export class TopologyChanges {
       const made = mistakes().filter((mistake) => !before.includes(mistake));
       if (made.length > 0) throw new UnprocessableEntityException(made.join('; '));
 
-      const value = await apply(sql);
+      await apply(sql);
       if (change) await audit(sql, change);
-      return value;
     });
     await catalogue.records.read();
     await this.consumers.settle();
-    return value;
   }
 }

@@ -58,7 +58,7 @@ export class Parker {
     });
   }
 
-  /** A body is sealed differently each time, and a plain hash of a secret one could be guessed. */
+  /** An encrypted queue records a keyed digest, since a plain hash would let someone guess the body. */
   private digestsOf(delivered: Buffer, stored: Buffer): Buffer[] {
     const plain = hash('sha256', delivered, 'buffer');
     return stored === delivered ? [plain] : [...this.keyring.digests(delivered), plain];

@@ -46,10 +46,8 @@ export class Locks {
   }
 
   async extend({ name }: QueuePlan, locks: string[], milliseconds: number): Promise<Settled> {
-    return settledOrStale(
-      locks,
-      await retimeLocks(this.database, name, claimsOf(locks), milliseconds),
-    );
+    const extended = await retimeLocks(this.database, name, claimsOf(locks), milliseconds);
+    return settledOrStale(locks, extended);
   }
 }
 

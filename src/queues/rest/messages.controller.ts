@@ -37,7 +37,7 @@ import { Receiver } from './receiver';
 import { sendRequested } from './send-request';
 import { rereadHeaderNumbers } from './sent-headers';
 
-/** Each takes a channel, and a connection has 2,047. */
+/** Each waiting receiver takes an AMQP channel, and a connection has only 2,047. */
 const MAX_RECEIVERS = 1000;
 
 @GuardedController('api/queues/:name')
@@ -52,7 +52,7 @@ export class MessagesController implements OnModuleDestroy {
     private readonly locks: Locks,
   ) {}
 
-  /** Long polls would keep the listener from closing. */
+  /** Ends the long polls, which would keep the HTTP server from closing. */
   onModuleDestroy(): void {
     for (const receiver of this.receivers) receiver.abort();
   }

@@ -20,7 +20,7 @@ import { MAX_BYTES_TAKEN, type Parked } from '../../parked/rows';
 import { returnParked, type Return } from '../../parked/settle';
 import { Broker } from '../../platform/broker/broker';
 import { ackPulled, pull } from '../../platform/broker/pull';
-import { onTimeoutOrCancel, pause } from '../../platform/concurrency/time';
+import { pause } from '../../platform/concurrency/time';
 import { Database } from '../../platform/database/database';
 import { Observer } from '../../platform/stats/observer';
 import { decide } from '../../policy/decide';
@@ -76,7 +76,7 @@ export class Receiver {
     return [];
   }
 
-  private async fromGroups(
+  private fromGroups(
     lease: Lease,
     max: number,
     wait: number,
@@ -86,14 +86,7 @@ export class Receiver {
       this.catalogue.records.knownPause(lease.queue)
         ? []
         : claimDue(this.database, lease, true, max);
-    if (wait <= 0) return look();
-    const over = new AbortController();
-    const limit = onTimeoutOrCancel(wait, cancelled, () => over.abort());
-    try {
-      return await this.line.wait(lease.queue, look, over.signal);
-    } finally {
-      limit.clear();
-    }
+    return wait <= 0 ? look() : this.line.wait(lease.queue, look, wait, cancelled);
   }
 
   private async fromBroker(
@@ -103,7 +96,7 @@ export class Receiver {
     wait: number,
     cancelled: AbortSignal,
   ): Promise<Parked[]> {
-    // Before anything is taken, since handing it back would count as a delivery.
+    // Fail for a missing key before taking anything: handing a message back counts as a delivery.
     if (queue.settings.encrypted) this.keyring.seal(Buffer.alloc(0));
 
     const outcome = await this.broker.receiving.run(async (channel) => {
@@ -127,7 +120,7 @@ export class Receiver {
         await ackPulled(channel, raws);
         return parked;
       } catch (error) {
-        // The database's outage must not use up their deliveries, so copies take their places.
+        // A nack would count towards the delivery limit, so publish copies and ack the originals.
         const copies = await Promise.allSettled(
           messages.map((message) => this.sender.republish(queue, message)),
         );
@@ -149,7 +142,7 @@ export class Receiver {
     return message;
   }
 
-  /** What cannot be handed over goes back, with no delivery counted. */
+  /** Decrypts the messages for the receiver. Those that it cannot be given go back to the queue. */
   private async open(
     { name, retry }: QueuePlan,
     parked: Parked[],

@@ -1,6 +1,7 @@
+import { once } from 'node:events';
 import { Injectable } from '@nestjs/common';
 import { ParkedWakeups } from '../../parked/wakeups';
-import { untilAborted } from '../../platform/concurrency/time';
+import { onTimeoutOrCancel } from '../../platform/concurrency/time';
 
 /**
  * The long polls on FIFO queues. Only the first in a queue's line looks for messages, and the next
@@ -13,15 +14,21 @@ export class WaitingLine {
 
   constructor(private readonly wakeups: ParkedWakeups) {}
 
-  /** Looks at once, and then in its turn, until it finds something or `over` fires. */
-  async wait<Item>(queue: string, look: () => Promise<Item[]>, over: AbortSignal): Promise<Item[]> {
+  /** Looks at once, and then in its turn, until it finds something, times out or is cancelled. */
+  async wait<Item>(
+    queue: string,
+    look: () => Promise<Item[]>,
+    milliseconds: number,
+    cancelled: AbortSignal,
+  ): Promise<Item[]> {
     const leaving = new AbortController();
+    const left = once(leaving.signal, 'abort');
+    const limit = onTimeoutOrCancel(milliseconds, cancelled, () => leaving.abort());
     try {
       let change = this.wakeups.next(queue, leaving.signal);
       let found = await look();
       if (found.length > 0) return found;
 
-      const left = untilAborted(over, leaving.signal);
       const turn = this.allLeft.get(queue);
       this.allLeft.set(
         queue,
@@ -29,12 +36,13 @@ export class WaitingLine {
       );
       while (found.length === 0) {
         await Promise.race([left, Promise.all([turn, change])]);
-        if (over.aborted) break;
+        if (leaving.signal.aborted) break;
         change = this.wakeups.next(queue, leaving.signal);
         found = await look();
       }
       return found;
     } finally {
+      limit.clear();
       leaving.abort();
     }
   }

@@ -5,7 +5,7 @@ import type { Message } from '../../message/message';
 import type { Lease } from '../../parked/claim';
 import { lockGroups } from '../../parked/groups';
 import { MAX_BYTES_TAKEN, type Parked } from '../../parked/rows';
-import { finishSending, keepSending, startSending } from '../../parked/sweep';
+import { finishSending, keepSending, startSending, type SentIds } from '../../parked/sweep';
 import type { ByteBudget } from '../../platform/concurrency/byte-budget';
 import { Coalescer } from '../../platform/concurrency/coalescer';
 import { pause, renewing } from '../../platform/concurrency/time';
@@ -57,7 +57,7 @@ export class ParkedSender {
     return this.underWay.size > 0 || this.isResting;
   }
 
-  /** Moves a batch, which has room for `wanted` messages unless the last one failed. */
+  /** Sends a batch, which has room for `wanted` messages unless the last one failed. */
   async sendBatch(wanted = 0): Promise<void> {
     const batch = this.batches.add(wanted).catch((error: unknown) => this.backOff(error));
     this.underWay.add(batch);
@@ -70,7 +70,7 @@ export class ParkedSender {
     await Promise.all(this.underWay);
   }
 
-  /** Nothing is left for it to move. */
+  /** The sweeper calls this when nothing is left to send, which ends any reported trouble. */
   retire(): void {
     this.trouble.clear();
   }
@@ -102,11 +102,8 @@ export class ParkedSender {
 
   private async send(lease: Lease, rows: Parked[]): Promise<void> {
     const { queue, parts } = this;
-    const ids: Record<'gone' | 'blocking' | 'failed', string[]> = {
-      gone: [],
-      blocking: [],
-      failed: [],
-    };
+    const leased = rows.map(({ id }) => id);
+    const ids: SentIds = { gone: [], blocking: [], failed: [] };
     const answered = Promise.all(
       rows.map(async ({ id, message }) => {
         try {
@@ -118,16 +115,11 @@ export class ParkedSender {
     );
     await renewing(answered, RENEW_EVERY, (waited) => {
       if (waited === SLOW_AFTER) this.trouble.report(new Error('they are not confirmed yet'));
-      return keepSending(
-        parts.database,
-        lease,
-        rows.map(({ id }) => id),
-        this.trouble.current,
-      );
+      return keepSending(parts.database, lease, leased, this.trouble.current);
     });
 
     const problem = this.trouble.current;
-    // What is not recorded would be sent again, so this waits out an outage of PostgreSQL.
+    // Unless the outcome is recorded the rows are sent again, so keep trying while PostgreSQL is out.
     for (;;) {
       try {
         await parts.database.transaction(async (sql) => {

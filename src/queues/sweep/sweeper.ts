@@ -143,7 +143,7 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
   }
 
   private nextFormOf(queue: QueuePlan, message: Message, why: Review, hasLock: boolean): Message {
-    // A target's lease that ran out says nothing about the message.
+    // Only a REST lock counts as a failed attempt. A target's lease ends when its instance stops.
     if (why === 'unlocked' && !queue.target) {
       const error = hasLock ? 'Its receiver did not ack it in time' : 'Its receiver nacked it';
       const standing = { attempts: message.journey.attempts.length, convicted: false };
@@ -157,7 +157,7 @@ export class Sweeper extends Chore implements BeforeApplicationShutdown {
     return expiry ? afterAttempt(message, expiry, expiry.reason) : message;
   }
 
-  /** One that is moved or dropped leaves no dead letter that its group could wait for. */
+  /** A group waits only behind a dead letter, so not when the message is moved or dropped instead. */
   private async send(queue: QueuePlan, message: Message): Promise<'gone' | 'blocking'> {
     if (!message.journey.verdict) return this.sender.republish(queue, message).then(() => 'gone');
     const { fifo, onDeadLetter } = queue.settings;
