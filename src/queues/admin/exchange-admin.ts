@@ -51,11 +51,8 @@ export class ExchangeAdmin extends Chore {
       ({ exchanges }) => exchanges.set(name, settings),
       async (sql) => {
         // Refuse someone else's exchange: deleting it over REST later would cut off its users.
-        if (
-          !this.find(name) &&
-          !(await readStored(sql, name))?.isOurs &&
-          (await this.broker.topology.hasExchange(name))
-        ) {
+        const isKnown = this.find(name) ?? (await readStored(sql, name))?.isOurs;
+        if (!isKnown && (await this.broker.topology.hasExchange(name))) {
           throw new ConflictException(
             `The broker has an exchange "${name}" that this service did not make`,
           );

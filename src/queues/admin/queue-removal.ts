@@ -98,12 +98,8 @@ export class QueueRemoval {
         const isOurs = !(await foundInBroker(sql, name)).includes(name);
         await this.countOrRefuse(sql, queue, isOurs ? [name] : [], force);
         // The broker does not count what its other consumers have in hand.
-        if (
-          !force &&
-          !settings.fifo &&
-          isOurs &&
-          (await sureCount(this.broker.topology, name))?.consumers
-        ) {
+        const mustBeUnused = !force && !settings.fifo && isOurs;
+        if (mustBeUnused && (await sureCount(this.broker.topology, name))?.consumers) {
           throw new ConflictException(
             `"${name}" has consumers, who may hold messages. Add force=true`,
           );

@@ -58,6 +58,8 @@ export class Receiver {
       milliseconds: ackTimeout ?? settings.ackTimeout,
     };
     const deadline = Date.now() + Math.max(wait, settings.fifo ? MIN_FIFO_WAIT : 0);
+    const claim = async (): Promise<Parked[]> =>
+      this.catalogue.records.knownPause(name) ? [] : claimDue(this.database, lease, true, max);
     this.database.assertOpen();
 
     for (let isLast = false; !isLast && !cancelled.aborted;) {
@@ -66,7 +68,7 @@ export class Receiver {
       let parked: Parked[] = [];
       if (this.catalogue.records.knownPause(name))
         await pause(Math.min(left, SECOND / 4), cancelled);
-      else if (settings.fifo) parked = await this.fromGroups(lease, max, left, cancelled);
+      else if (settings.fifo) parked = await this.line.wait(name, claim, left, cancelled);
       else parked = await this.fromBroker(queue, max, lease, left, cancelled);
 
       const received = await this.open(queue, parked, lease.lock, cancelled);
@@ -74,19 +76,6 @@ export class Receiver {
       if (received.length > 0) return received;
     }
     return [];
-  }
-
-  private fromGroups(
-    lease: Lease,
-    max: number,
-    wait: number,
-    cancelled: AbortSignal,
-  ): Promise<Parked[]> {
-    const look = async (): Promise<Parked[]> =>
-      this.catalogue.records.knownPause(lease.queue)
-        ? []
-        : claimDue(this.database, lease, true, max);
-    return wait <= 0 ? look() : this.line.wait(lease.queue, look, wait, cancelled);
   }
 
   private async fromBroker(

@@ -21,6 +21,7 @@ export class WaitingLine {
     milliseconds: number,
     cancelled: AbortSignal,
   ): Promise<Item[]> {
+    if (milliseconds <= 0) return look();
     const leaving = new AbortController();
     const left = once(leaving.signal, 'abort');
     const limit = onTimeoutOrCancel(milliseconds, cancelled, () => leaving.abort());
