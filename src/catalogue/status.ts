@@ -9,4 +9,8 @@ export interface QueueStatus {
   since?: string;
   /** In this instance's hands. */
   unacked: number;
+  /** Those of them that the target has failed, and that wait for another try. */
+  held?: number;
+  /** The target has asked, with `Retry-After`, to be sent nothing before this time. */
+  quietUntil?: string;
 }

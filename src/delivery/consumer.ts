@@ -1,5 +1,6 @@
 import type { ConsumerPlan } from '../catalogue/queue-plan';
 import type { QueueStatus } from '../catalogue/status';
+import { SECOND } from '../common/duration';
 import { setDeadline } from '../message/expiry';
 import { redact } from '../platform/logging/redact';
 import { QueueObserver } from '../platform/stats/observer';
@@ -7,12 +8,16 @@ import type { TargetFailure } from '../policy/failure';
 import { Scheduler, type Turn } from '../policy/hold/scheduler';
 import type { Pipeline } from './batch';
 import { Delivery, type DeliveryContext } from './delivery';
-import { LookFurther } from './look-further';
+import { holdingState } from './holding-state';
+import { RoomMaker } from './room-maker';
 import type { Source, Taken } from './sources/source';
 import type { SourceOpener } from './sources/source-opener';
 import { Subscription, type Subscriber } from './subscription';
 
 const UPKEEP_INTERVAL = 100;
+
+/** What became of a held message that an operator gave up on. */
+export type GiveUpOutcome = 'dead-letter' | 'delivered';
 
 /**
  * Takes one queue's messages to one handler. Its subscriptions bring them in, the scheduler says which
@@ -26,8 +31,10 @@ export class Consumer implements Subscriber {
   private readonly subscriptions: Subscription[];
   private readonly running = new Map<Turn<Delivery>, Promise<void>>();
   private readonly leaving = new WeakSet<Source>();
-  private readonly lookFurther: LookFurther;
+  private readonly roomMaker: RoomMaker;
   private isPaused = false;
+  private inHandAt = 0;
+  private deliveredAt = 0;
   private isWoken = false;
   private wakeTimer: NodeJS.Timeout | undefined;
   /** Runs only while messages are in hand, so that an idle queue costs nothing. */
@@ -43,30 +50,27 @@ export class Consumer implements Subscriber {
     this.observer = queue ? opener.observer.of(plan.name) : new QueueObserver(plan.name);
     this.scheduler = new Scheduler(plan.limits);
     this.context = {
-      scheduler: this.scheduler,
       keyring: opener.keyring,
       observer: this.observer,
       queue,
     };
-    this.lookFurther = new LookFurther(this.scheduler);
+    this.roomMaker = new RoomMaker(this.scheduler);
     this.subscriptions = opener
       .waysToOpen(plan, this.observer, (isPaused) => this.setPaused(isPaused))
       .map(({ troubleName, open }) => new Subscription(troubleName, this, open));
   }
 
   get status(): QueueStatus {
+    const { held } = this;
     const unacked = this.subscriptions.reduce((sum, { unacked }) => sum + unacked, 0);
-    if (this.isPaused) return { state: 'paused', unacked };
     const [main] = this.subscriptions;
-    if (main && !main.source) return { ...main.whyNot, unacked };
-
-    const { outage } = this.scheduler;
-    if (outage && this.upkeepTimer) {
-      const since = new Date(outage.since).toISOString();
-      return { state: 'holding', reason: outage.failure.summary, since, unacked };
-    }
-    const reason = this.sources.find(({ problem }) => problem)?.problem;
-    return reason ? { state: 'holding', reason, unacked } : { state: 'consuming', unacked };
+    const problem = this.sources.find((source) => source.problem)?.problem;
+    const state =
+      (this.isPaused ? { state: 'paused' as const } : undefined) ??
+      (main?.source ? undefined : main?.whyNot) ??
+      (this.upkeepTimer && holdingState(this.scheduler.breaker, held, this.deliveredAt)) ??
+      (problem ? { state: 'holding' as const, reason: problem } : { state: 'consuming' as const });
+    return { ...state, unacked, held: held.length };
   }
 
   /** The messages in hand that the target has failed. */
@@ -92,13 +96,24 @@ export class Consumer implements Subscriber {
     for (const subscription of this.subscriptions) subscription.reopen();
   }
 
-  /** Dead-letters a held message. One that is being tried just now gets to finish that try. */
-  giveUpOn(messageId: string, who: string): boolean {
+  /**
+   * Dead-letters a held message. One that is being tried just now gets to finish that try, and may
+   * be delivered by it. Nothing if it is not held here.
+   */
+  async giveUpOn(messageId: string, who: string): Promise<GiveUpOutcome | undefined> {
     const matches = this.held.filter(({ id }) => id === messageId);
+    const isMatch = (delivery: Delivery): boolean => matches.includes(delivery);
     for (const delivery of matches) delivery.condemnedBy = who;
-    for (const delivery of this.scheduler.remove((waiting) => matches.includes(waiting)))
-      delivery.giveUp();
-    return matches.length > 0;
+    for (const delivery of this.scheduler.remove(isMatch)) delivery.giveUp();
+    await Promise.all(this.turnsWith(isMatch));
+    if (matches.some(({ result }) => result === 'spent')) return 'dead-letter';
+    return matches.some(({ result }) => result === 'delivered') ? 'delivered' : undefined;
+  }
+
+  /** Ends a `Retry-After`, and the wait of one held message or of all. */
+  tryNow(messageId?: string): void {
+    this.scheduler.tryNow(({ id }) => messageId === undefined || id === messageId);
+    this.wake();
   }
 
   take(taken: Taken, source: Source): void {
@@ -108,12 +123,8 @@ export class Consumer implements Subscriber {
     if (this.leaving.has(source))
       return source.handBack(taken, message.journey.attempts.length > 0);
 
-    this.observer.received();
-    const delivery = new Delivery(taken, source, this.context);
-    const { convicted, passedOver } = message.journey;
-    if (convicted) this.scheduler.addConvicted(delivery);
-    else if (passedOver) this.scheduler.addPassedOver(delivery, passedOver === 'failed');
-    else this.scheduler.add(delivery);
+    if (!message.journey.wasReceived) this.observer.received();
+    this.scheduler.add(new Delivery(taken, source, this.context));
     this.upkeepTimer ??= setInterval(() => this.keepUp(), UPKEEP_INTERVAL);
     this.wake();
   }
@@ -130,10 +141,7 @@ export class Consumer implements Subscriber {
     const handingBack = source.stopTaking().then(() => {
       for (const delivery of unstarted) delivery.handBack();
     });
-    const turns = [...this.running].flatMap(([{ items }, turn]) =>
-      items.some(isOfSource) ? turn : [],
-    );
-    await Promise.race([deadline, Promise.all([handingBack, ...turns])]);
+    await Promise.race([deadline, Promise.all([handingBack, ...this.turnsWith(isOfSource)])]);
     for (const delivery of this.inFlight.filter(isOfSource)) delivery.handBack();
   }
 
@@ -143,6 +151,10 @@ export class Consumer implements Subscriber {
 
   private get inFlight(): Delivery[] {
     return [...this.running.keys()].flatMap(({ items }) => items);
+  }
+
+  private turnsWith(matches: (delivery: Delivery) => boolean): Promise<void>[] {
+    return [...this.running].flatMap(([{ items }, turn]) => (items.some(matches) ? turn : []));
   }
 
   /** A batch is whatever has arrived once the socket has been read. */
@@ -182,21 +194,24 @@ export class Consumer implements Subscriber {
     if (turn.items[0] && this.leaving.has(turn.items[0].source))
       for (const held of this.scheduler.remove(({ source }) => this.leaving.has(source)))
         held.handBack();
-    if (turn.kind === 'probe') void this.lookFurther.in(this.sources[0]);
+    if (deliveries.some(({ result }) => result === 'delivered')) this.deliveredAt = Date.now();
     this.wake();
   }
 
   /** Dead-letters what has expired in hand, and renews what has been unacked for too long. */
   private keepUp(): void {
     const { scheduler, sources } = this;
+    const isHolding = scheduler.breaker.outage !== undefined || scheduler.wantsOthers;
     for (const delivery of scheduler.remove(({ isExpired }) => isExpired)) delivery.open();
     for (const source of sources) {
-      const isDue = source.renew(this.opener.settings.config.renewHoldAfter, !!scheduler.outage);
+      const isDue = source.renew(this.opener.settings.config.renewHoldAfter, isHolding);
       const due = isDue && scheduler.remove((item) => item.source === source && isDue(item));
       for (const delivery of due ?? []) delivery.sendToTail();
     }
-    if (scheduler.isClogged) void this.lookFurther.in(sources[0]);
-    if (sources.some(({ unacked }) => unacked > 0)) return;
+    void this.roomMaker.look(sources);
+    if (sources.some(({ unacked }) => unacked > 0)) this.inHandAt = Date.now();
+    // Renewed messages are out of hand for a moment, and the hold must not seem to end then.
+    if (Date.now() - this.inHandAt < SECOND / 2) return;
     clearInterval(this.upkeepTimer);
     this.upkeepTimer = undefined;
   }
@@ -206,5 +221,5 @@ export class Consumer implements Subscriber {
 function unsettled(error: unknown): TargetFailure {
   const how = error === undefined ? 'returned' : `threw ${redact(error)}`;
   const summary = `Another interceptor ${how} before RetryInterceptor could settle the message`;
-  return { fault: 'target', error: summary, summary, mayBeMessage: false };
+  return { fault: 'target', error: summary, summary, mayBeMessage: false, affectsAll: true };
 }

@@ -1,4 +1,5 @@
 import { DEFAULT_RETRY, type QueuePlan } from '../catalogue/queue-plan';
+import { SECOND } from '../common/duration';
 import { afterAttempt } from '../message/attempts';
 import { discreet, isSealed, type Keyring } from '../message/content/keyring';
 import { expiryOf } from '../message/expiry';
@@ -8,13 +9,13 @@ import type { QueueObserver } from '../platform/stats/observer';
 import type { RetrySettings } from '../policy/backoff';
 import type { Standing } from '../policy/decide';
 import type { DeadLetterReason, Failure, TargetFailure } from '../policy/failure';
-import type { Result, Schedulable, Scheduler } from '../policy/hold/scheduler';
+import { isAtFault, type HoldRecord } from '../policy/hold/hold-record';
+import type { Result, Schedulable } from '../policy/hold/scheduler';
 import { openMessage } from './open-message';
 import type { Source, Taken } from './sources/source';
 import { weightOf } from './weight';
 
 export interface DeliveryContext {
-  scheduler: Scheduler<Delivery>;
   keyring: Keyring;
   observer: QueueObserver;
   /** Absent where messages are only passed on as they are: parked, or collected. */
@@ -25,9 +26,11 @@ export interface DeliveryContext {
 export class Delivery implements Schedulable {
   /** How its latest turn ended. */
   result: Result | undefined;
-  /** Its latest hold, if it has ever been held. */
-  heldFor: TargetFailure | undefined;
-  /** Who asked for it to become a dead letter if it is held again. */
+  /** Its latest failure, if it is held. */
+  heldFor: Pick<TargetFailure, 'error' | 'summary'> | undefined;
+  holdRecord: HoldRecord | undefined;
+  nextTryAt: number | undefined;
+  /** Who asked for it to become a dead letter unless the try that is under way delivers it. */
   condemnedBy: string | undefined;
   private wasTried = false;
 
@@ -35,7 +38,17 @@ export class Delivery implements Schedulable {
     private readonly taken: Taken,
     readonly source: Source,
     private readonly context: DeliveryContext,
-  ) {}
+  ) {
+    const { hold } = taken.message.journey;
+    if (!hold || !context.queue) return;
+    const { error, sealedError, summary, ...record } = hold;
+    this.heldFor = {
+      summary,
+      error: (sealedError && context.keyring.openText(sealedError)) ?? error,
+    };
+    // It may come from an instance whose clock is ahead.
+    this.holdRecord = { ...record, triedAt: Math.min(record.triedAt, Date.now()) };
+  }
 
   get message(): Message {
     return this.taken.message;
@@ -82,12 +95,11 @@ export class Delivery implements Schedulable {
     return undefined;
   }
 
-  /** Takes the failure into evidence, and says where that leaves the message. */
+  /** What the decision about this failure needs to know of the message. */
   standingAfter(failure: Failure): Standing {
     const { journey } = this.message;
-    if (failure.fault === 'target' && failure.mayBeMessage && !journey.convicted) {
-      if (this.context.scheduler.accuse(this)) journey.convicted = true;
-    }
+    const mayBeItsFault = failure.fault === 'target' && failure.mayBeMessage;
+    if (mayBeItsFault && this.holdRecord && isAtFault(this.holdRecord)) journey.convicted = true;
     return { attempts: journey.attempts.length, convicted: journey.convicted === true };
   }
 
@@ -98,6 +110,7 @@ export class Delivery implements Schedulable {
   }
 
   retry(after: number, error: string): void {
+    if (this.condemnedBy !== undefined) return this.giveUp();
     this.result = 'spent';
     this.context.observer.settled('retried');
     this.source.retry(this.taken, afterAttempt(this.message, this.record(error)), after);
@@ -123,13 +136,31 @@ export class Delivery implements Schedulable {
   }
 
   handBack(): void {
-    this.source.handBack(this.taken, this.wasTried);
+    this.source.handBack(this.withHold(), this.wasTried);
   }
 
   sendToTail(): void {
-    const { journey } = this.message;
-    journey.passedOver = this.heldFor ? 'failed' : (journey.passedOver ?? 'untried');
-    this.source.sendToTail(this.taken);
+    this.source.sendToTail(this.withHold());
+  }
+
+  /** Lets it wait in PostgreSQL for its next try, with no attempt spent. */
+  park(): void {
+    const wait = Math.max((this.nextTryAt ?? 0) - Date.now(), SECOND);
+    this.source.retry(this.taken, this.withHold().message, wait);
+  }
+
+  /** So that whoever gets its copy goes on where this instance left off. */
+  private withHold(): Taken {
+    const { message, holdRecord, heldFor } = this;
+    if (!this.context.queue) return this.taken;
+    message.journey.wasReceived = true;
+    if (holdRecord && heldFor)
+      message.journey.hold = {
+        ...holdRecord,
+        ...this.record(heldFor.error),
+        summary: heldFor.summary,
+      };
+    return this.taken;
   }
 
   private leaveAsDead(reason: DeadLetterReason, failure: Omit<Attempt, 'at'>): void {

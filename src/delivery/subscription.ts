@@ -13,7 +13,7 @@ const RESUBSCRIBE_WAIT = 250;
 const STANDSTILL_WAIT = 2 * SECOND;
 
 /** Why no source is open, when that is on purpose. */
-export type Standstill = Omit<QueueStatus, 'unacked'>;
+export type Standstill = Omit<QueueStatus, 'unacked' | 'held'>;
 
 export interface Subscriber {
   take(taken: Taken, source: Source): void;

@@ -12,6 +12,11 @@ export function afterAttempt(
   const { journey } = message;
   const at = new Date(databaseNow()).toISOString();
   const attempts = [...journey.attempts, { at, error, sealedError }];
-  const changes = { attempts, verdict: reason && { reason, at }, passedOver: undefined };
+  const changes = {
+    attempts,
+    verdict: reason && { reason, at },
+    hold: undefined,
+    wasReceived: undefined,
+  };
   return { ...message, journey: Object.assign({}, journey, changes) };
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { DEAD_LETTER_REASONS } from '../policy/failure';
+import { MAX_RETRY_AFTER } from '../policy/hold/hold-record';
 
 const time = z.iso.datetime().refine((text) => text >= '1970');
 
@@ -11,6 +12,7 @@ const attemptSchema = z.object({
 });
 
 const epoch = z.int().min(0).max(Date.UTC(9999));
+const count = z.int().min(0);
 
 /** What has happened to a message so far. It travels with every copy, so no instance keeps state. */
 export const journeySchema = z.object({
@@ -23,10 +25,24 @@ export const journeySchema = z.object({
   expiresAt: epoch.optional(),
   /** The end of its delay, on the way to a FIFO queue. */
   notBefore: epoch.optional(),
-  /** The evidence showed that it draws the failures that would otherwise be held. */
+  /** It was found to cause failures that are usually the target's, so those now spend its attempts. */
   convicted: z.boolean().optional(),
-  /** A hold sent it to the tail. */
-  passedOver: z.enum(['failed', 'untried']).optional(),
+  /** It is held, and this is a copy that stands in for the one that was in hand. */
+  hold: attemptSchema
+    .omit({ at: true })
+    .extend({
+      summary: z.string(),
+      since: epoch,
+      tries: count,
+      triedAt: epoch,
+      retryAfter: z.number().min(0).max(MAX_RETRY_AFTER),
+      strikes: count,
+      othersDelivered: count,
+      othersRecovered: count,
+    })
+    .optional(),
+  /** It has been in hand before, since its last attempt, so it is not counted as received again. */
+  wasReceived: z.boolean().optional(),
   /** Set on a replay. `digest`, of the body, shows if a consumer has copied this onto another message. */
   replay: z.object({ key: z.guid(), number: z.int32().positive(), digest: z.string() }).optional(),
   /** Set once its queue has given up on it. */

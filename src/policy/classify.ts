@@ -3,6 +3,7 @@ import {
   BadMessageError,
   CrashedError,
   HandlerError,
+  RefusedError,
   RetryLaterError,
   TargetDownError,
 } from './errors';
@@ -38,7 +39,7 @@ export function classify(thrown: unknown): Failure {
   const outermost = isFromHandler ? thrown.cause : thrown;
   let error = outermost;
   for (let depth = 0; depth < MAX_CAUSES && isErrorLike(error); depth++) {
-    const failure = stated(error) ?? recognise(error, isFromHandler);
+    const failure = stated(error, isFromHandler) ?? recognise(error, isFromHandler);
     if (failure) return failure;
     error = error.driverError ?? error.cause;
   }
@@ -82,7 +83,7 @@ function isErrorLike(value: unknown): value is ErrorLike {
 }
 
 /** Our own errors say whose fault they are. */
-function stated(error: ErrorLike): Failure | undefined {
+function stated(error: ErrorLike, isFromHandler: boolean): Failure | undefined {
   if (error instanceof RetryLaterError) {
     return { fault: 'unknown', error: storableText(error.message), retryAfter: error.retryAfter };
   }
@@ -95,6 +96,7 @@ function stated(error: ErrorLike): Failure | undefined {
     return {
       ...targetFailure(error.message, mayBeMessage),
       error: storableText(detail),
+      affectsAll: !mayBeMessage && !isFromHandler && !(error instanceof RefusedError),
       retryAfter,
     };
   }
@@ -133,5 +135,5 @@ function recognise(error: ErrorLike, isFromHandler: boolean): Failure | undefine
 
 function targetFailure(text: string, mayBeMessage: boolean): TargetFailure {
   const summary = storableText(text, 300);
-  return { fault: 'target', error: summary, summary, mayBeMessage };
+  return { fault: 'target', error: summary, summary, mayBeMessage, affectsAll: !mayBeMessage };
 }

@@ -1,5 +1,6 @@
 import { waitAfter, type RetrySettings } from './backoff';
 import type { DeadLetterReason, Failure, TargetFailure } from './failure';
+import { MAX_RETRY_AFTER } from './hold/hold-record';
 
 export type Decision =
   | { action: 'retry'; after: number }
@@ -12,9 +13,6 @@ export interface Standing {
   /** Whether there is strong evidence that this message, not the target, draws such failures. */
   convicted: boolean;
 }
-
-/** A mistyped `Retry-After` must not put a message away for a year. */
-const MAX_RETRY_AFTER = 24 * 60 * 60 * 1000;
 
 export function decide(failure: Failure, standing: Standing, retry: RetrySettings): Decision {
   if (failure.fault === 'message') return { action: 'dead-letter', reason: failure.reason };

@@ -55,3 +55,6 @@ export class TargetDownError extends Error {
     super(message, options);
   }
 }
+
+/** The target has answered, and said no. It may still take other messages. */
+export class RefusedError extends TargetDownError {}

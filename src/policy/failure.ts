@@ -31,7 +31,10 @@ export interface TargetFailure {
   error: string;
   /** What is wrong, in words that are safe for logs and `/health`. */
   summary: string;
+  /** One message could cause this, as it can a 502. With evidence, that makes it a dead letter. */
   mayBeMessage: boolean;
+  /** No message can get through, as with a refused connection. A 429 may be meant for only some. */
+  affectsAll: boolean;
   retryAfter?: number;
 }
 

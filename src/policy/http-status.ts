@@ -1,4 +1,4 @@
-import { BadMessageError, RetryLaterError, TargetDownError } from './errors';
+import { BadMessageError, RetryLaterError, RefusedError } from './errors';
 
 export const STATUS_OUTCOMES = ['ack', 'retry', 'hold', 'dead-letter'] as const;
 export type StatusOutcome = (typeof STATUS_OUTCOMES)[number];
@@ -44,7 +44,7 @@ export function errorOfAnswer(
   // Even `ack` has to wait, because the request that is running can still fail.
   if (followsUnanswered && IN_PROGRESS.has(status) && (override ?? 'ack') === 'ack') {
     const why = `${summary}: an earlier request for the message may still be running`;
-    return new TargetDownError(why, { detail, retryAfter });
+    return new RefusedError(why, { detail, retryAfter });
   }
   switch (override ?? outcomeOfStatus(status)) {
     case 'ack':
@@ -56,7 +56,7 @@ export function errorOfAnswer(
     case 'hold': {
       // A status that the config maps to `hold` never makes a dead letter, however often one message draws it.
       const mayBeMessage = override === undefined && !BUSY.has(status);
-      return new TargetDownError(summary, { detail, retryAfter, mayBeMessage });
+      return new RefusedError(summary, { detail, retryAfter, mayBeMessage });
     }
   }
 }

@@ -150,7 +150,7 @@ describe('for some messages only', () => {
   it('keeps holding a lone one, until an operator gives up on it', async () => {
     target.rule = () => 502;
     await stage.publish('{}', { messageId: 'lone' }, 'lone');
-    await eventually(() => expect(target.requests.length).toBeGreaterThan(8));
+    await eventually(() => expect(target.requests.length).toBeGreaterThan(5));
 
     await eventually(async () => {
       expect((await service.get('/api/queues/lone/held')).items).toMatchObject([

@@ -104,6 +104,10 @@ export class BrokerSource implements Source {
     return (await this.parts.broker.topology.inspect(this.plan.name))?.ready ?? 0;
   }
 
+  takeMore(): boolean {
+    return this.channel.setAside(Infinity);
+  }
+
   /**
    * The broker closes a channel that keeps a message unacked for too long. One that has been
    * redelivered is renewed sooner in a hold, as the next lost connection might be its last.

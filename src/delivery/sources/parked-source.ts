@@ -3,7 +3,6 @@ import { setMaxListeners } from 'node:events';
 import type { Limits, QueuePlan } from '../../catalogue/queue-plan';
 import { SECOND } from '../../common/duration';
 import type { Message } from '../../message/message';
-import type { ParkedWakeups } from '../../parked/wakeups';
 import { claimDue, countDue } from '../../parked/claim';
 import { shareGroups } from '../../parked/groups';
 import type { Parked } from '../../parked/rows';
@@ -14,6 +13,7 @@ import {
   type Claim,
   type Return,
 } from '../../parked/settle';
+import type { ParkedWakeups } from '../../parked/wakeups';
 import { MAX_BYTES_IN_HAND } from '../../platform/broker/prefetch';
 import { Coalescer } from '../../platform/concurrency/coalescer';
 import { atMost, pause, within } from '../../platform/concurrency/time';
@@ -26,6 +26,8 @@ const LEASE = 10 * SECOND;
 const RENEW_AFTER = 2 * SECOND;
 /** Work stops well before the lease ends, or it could overlap with the next holder's. */
 const GIVE_UP_AFTER = 7 * SECOND;
+/** Each lease is written again every two seconds. */
+const MAX_ASIDE = 2000;
 const ONE_AT_A_TIME = { size: 1000, concurrency: 1 };
 
 type Leased = Taken & Parked;
@@ -53,6 +55,8 @@ export class ParkedSource implements Source {
     ONE_AT_A_TIME,
   );
   private taking: Promise<void> | undefined;
+  /** Held messages that do not count against the prefetch. */
+  private aside = 0;
   private isTaking = true;
   private isRenewing = false;
 
@@ -100,6 +104,12 @@ export class ParkedSource implements Source {
     return this.room > 0 ? 0 : countDue(this.parts.database, name, settings.fifo);
   }
 
+  takeMore(): boolean {
+    this.aside = Math.min(this.inHand.size, MAX_ASIDE);
+    this.parts.wakeups.announce(this.queue.name);
+    return this.room > 0;
+  }
+
   /** A lease is renewed in place, for as long as it takes. */
   renew(): undefined {
     return undefined;
@@ -130,7 +140,7 @@ export class ParkedSource implements Source {
   /** How many more it may take. */
   private get room(): number {
     const bytes = [...this.inHand].reduce((sum, { message }) => sum + message.body.length, 0);
-    return bytes > MAX_BYTES_IN_HAND / 2 ? 0 : this.limits.prefetch - this.inHand.size;
+    return bytes > MAX_BYTES_IN_HAND / 2 ? 0 : this.limits.prefetch + this.aside - this.inHand.size;
   }
 
   private get claims(): Claim[] {
@@ -190,6 +200,7 @@ export class ParkedSource implements Source {
     this.pending.persist(taken, async () => {
       await step();
       this.inHand.delete(taken);
+      this.aside = Math.min(this.aside, this.inHand.size);
       this.parts.wakeups.announce(this.queue.name);
     });
   }

@@ -25,6 +25,8 @@ export interface Source {
   close(reason?: unknown): Promise<void>;
   /** How many are kept waiting for lack of room in hand. */
   ready(): Promise<number>;
+  /** Takes another prefetch's worth beside what is in hand. False if there is no room for that. */
+  takeMore(): boolean;
   /**
    * Renews what the source itself has had in hand for too long, and gives the test for the rest,
    * which are then to be sent to the tail. Nothing if none are due.

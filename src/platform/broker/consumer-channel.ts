@@ -4,7 +4,7 @@ import { SECOND } from '../../common/duration';
 import { atMost } from '../concurrency/time';
 import { Acks } from './acks';
 import type { Connection } from './connection';
-import { MAX_BYTES_IN_HAND, Prefetch } from './prefetch';
+import { MAX_BYTES_IN_HAND, MAX_IN_HAND, Prefetch } from './prefetch';
 
 /** The reason for closing a channel when nothing is wrong, and the next should open at once. */
 export const START_AGAIN = new Error('starting again');
@@ -81,9 +81,14 @@ export class ConsumerChannel {
     await this.adjust();
   }
 
-  /** Says that a message will stay in hand for long, so that it does not keep the others out. */
-  setAside(): void {
-    if (this.prefetch.setAside(this.unacked)) void this.subscribeAfresh();
+  /**
+   * Says that so many messages will stay in hand for long, so that they do not keep the others out.
+   * False if no more fit in hand.
+   */
+  setAside(count = 1): boolean {
+    if (this.unacked >= MAX_IN_HAND || this.bytesInHand > MAX_BYTES_IN_HAND / 2) return false;
+    if (this.prefetch.setAside(count)) void this.subscribeAfresh();
+    return true;
   }
 
   /**

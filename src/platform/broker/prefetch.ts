@@ -1,7 +1,7 @@
 /** The bodies that one queue may have in memory. */
 export const MAX_BYTES_IN_HAND = 16 * 1024 * 1024;
 /** However small they are, no room is made for more messages than this. */
-const MAX_IN_HAND = 10_000;
+export const MAX_IN_HAND = 10_000;
 /** Until the size of the messages is known. */
 const FIRST_PREFETCH = 2;
 /** Prefetch grows again after this many messages in a row that are smaller, and one prefetch more. */
@@ -37,9 +37,9 @@ export class Prefetch {
     }
   }
 
-  /** Counts a message that stays in hand. True when so many do that a new consumer is needed. */
-  setAside(inHand: number): boolean {
-    if (++this.aside < this.wanted / 2 || inHand >= MAX_IN_HAND) return false;
+  /** Counts messages that stay in hand. True when so many do that a new consumer is needed. */
+  setAside(count: number): boolean {
+    if ((this.aside += count) < this.wanted / 2) return false;
     this.aside = 0;
     this.whileSwapping = undefined;
     return true;

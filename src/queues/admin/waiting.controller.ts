@@ -104,7 +104,7 @@ export class WaitingController {
     await this.catalogue.require(name);
     await this.database.transaction(async (sql) => {
       await audit(sql, { who, action: 'queue.give-up', subject: name, details: { messageId } });
-      if (!this.consumers.of(name)?.giveUpOn(messageId, who))
+      if (!(await this.consumers.of(name)?.giveUpOn(messageId, who)))
         throw new NotFoundException('This instance holds no message with that id');
     });
     return { messageId };
