@@ -11,6 +11,7 @@ services:
       HOST: 0.0.0.0
       DLC_TOKEN: ${DLC_TOKEN:-local-example-token}
       AMQP_URL: amqp://dlc:${RABBITMQ_PASSWORD:-local-example-password}@rabbitmq:5672
+      DLC_MANAGEMENT_URL: http://rabbitmq:15672
       DATABASE_URL: postgres://postgres:${POSTGRES_PASSWORD:-local-example-password}@postgres:5432/dlc
     ports:
       - '127.0.0.1:${DLC_PORT:-8081}:8081'

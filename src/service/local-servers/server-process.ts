@@ -121,7 +121,7 @@ export class ServerProcess {
     const useful = /^[^]*?BOOT FAILED[^]*?(?=\n.* (?:supervisor|crasher):)/.exec(log)?.[0] ?? log;
     const tail = useful.trimEnd().split('\n').slice(-LOG_TAIL_LINES).join('\n');
     const message = `${name} ${what}. From its log, ${logFile}:\n${tail}`;
-    return /eaddrinuse|already in use/i.test(log)
+    return /eaddrinuse|already in use|could not bind to distribution port/i.test(log)
       ? new PortTakenError(message)
       : new Error(message);
   }
