@@ -1,6 +1,6 @@
 import { SECOND } from '../common/duration';
 import { Loop } from '../platform/concurrency/loop';
-import { Trouble } from '../platform/logging/trouble';
+import { Trouble, type Problem } from '../platform/logging/trouble';
 import type { Catalogue } from './catalogue';
 import type { Declarer } from './declarer';
 import type { QueuePlan } from './queue-plan';
@@ -25,8 +25,8 @@ export class IdleQueue {
     });
   }
 
-  get problem(): string | undefined {
-    return this.trouble.current;
+  get problem(): Problem | undefined {
+    return this.trouble.problem;
   }
 
   start(): Promise<void> {

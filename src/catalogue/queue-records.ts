@@ -15,7 +15,6 @@ const READ_EVERY = SECOND / 2;
 interface QueueRecord {
   name: string;
   pausedAt: string | null;
-  isHeld: boolean | null;
   waits: number[];
   settings: QueueSettings | null;
 }
@@ -32,8 +31,6 @@ export interface ExchangeRecord {
  */
 @Injectable()
 export class QueueRecords extends Chore {
-  /** Names the queues that this instance is holding. */
-  holding: () => string[] = () => [];
   exchanges: ExchangeRecord[] = [];
   private records: Map<string, QueueRecord> | undefined;
   private readonly unregistered = new Set<string>();
@@ -55,6 +52,11 @@ export class QueueRecords extends Chore {
     return [...(this.records?.values() ?? [])].flatMap(({ name, settings }) =>
       settings ? { name, settings } : [],
     );
+  }
+
+  /** False until PostgreSQL has been read once. Until then the queues made over REST are unknown. */
+  get isKnown(): boolean {
+    return this.records !== undefined;
   }
 
   /** Whether the regular reads are keeping up. */
@@ -92,10 +94,6 @@ export class QueueRecords extends Chore {
     return this.knownPause(queue) ?? isMarked;
   }
 
-  isHeldAnywhere(queue: string): boolean {
-    return this.records?.get(queue)?.isHeld === true;
-  }
-
   /** Those that version 0.1.0 has declared, which may still hold retries. */
   waitQueuesOf(queue: string): string[] {
     return (this.records?.get(queue)?.waits ?? []).map((wait) => waitQueueOf(queue, wait));
@@ -118,7 +116,7 @@ export class QueueRecords extends Chore {
     const read = ++this.reads;
     const startedAt = Date.now();
     const rows = await sql.query<QueueRecord>(
-      `SELECT name, ${iso('paused_at')} AS "pausedAt", waits, held_until > now() AS "isHeld",
+      `SELECT name, ${iso('paused_at')} AS "pausedAt", waits,
               CASE WHEN (withdrawn_until > now()) IS NOT TRUE THEN settings END AS settings
        FROM dlc.queues ORDER BY name`,
     );
@@ -135,13 +133,6 @@ export class QueueRecords extends Chore {
   }
 
   protected async step(): Promise<boolean> {
-    const holding = this.holding();
-    if (holding.length > 0) {
-      await this.database.query(
-        "UPDATE dlc.queues SET held_until = now() + interval '1.5 s' WHERE name = ANY ($1)",
-        [holding],
-      );
-    }
     await this.read();
     if (this.unregistered.size > 0) {
       await this.database.query(

@@ -12,7 +12,7 @@ export const EXIT = {
 export const EXIT_HELP = `
 Exit codes:
   0    done
-  1    refused or failed; for status and check, something is down
+  1    refused or failed; for status and check, something is down, or with --check, not well
   2    wrong usage
   3    the service cannot be reached
   4    a job is paused or cancelled, or some of its messages failed

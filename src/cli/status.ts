@@ -1,19 +1,19 @@
 import type { Command } from 'commander';
-import type { QueueStatus } from '../catalogue/status';
 import { counted } from '../common/text';
 import type { Job } from '../dead-letters/jobs/api';
+import type { Verdict } from '../monitoring/api';
 import type { QueueDepths } from '../monitoring/depths';
 import type { RiskReport } from '../monitoring/risk-watch';
 import type { Page } from '../platform/http/page';
 import { SHORT_SILENCE, type Client } from './api/client';
 import { readHealth, type Health, type ServerHealth } from './api/health';
-import { commandLine } from './command-line';
 import { JOB_COLUMNS } from './dead-letters/job-report';
 import { examples } from './examples';
 import { EXIT } from './exit';
+import { describeFinding } from './findings';
 import { fields, table, type Column } from './terminal/table';
 import { print, printJson, warn } from './terminal/terminal';
-import { ago } from './terminal/wording';
+import { ago, number } from './terminal/wording';
 
 type Row = QueueDepths & { name: string };
 
@@ -28,6 +28,7 @@ const COLUMNS: Column<Row>[] = [
 
 /** Shown only where some queue has any. */
 const OCCASIONAL_COLUMNS: Column<Row>[] = [
+  { head: 'HELD', cell: ({ held = 0 }) => held },
   { head: 'LOCKED', cell: ({ locked }) => locked },
   { head: 'DELAYED', cell: ({ delayed }) => delayed },
   { head: 'WAITING GROUPS', cell: ({ waitingGroups }) => waitingGroups },
@@ -37,70 +38,59 @@ const OCCASIONAL_COLUMNS: Column<Row>[] = [
 export function addStatus(program: Command, client: Client): void {
   program
     .command('status')
-    .description('show the servers, the queues and unfinished jobs')
+    .description('say what is wrong, and show the servers, the queues and unfinished jobs')
+    .option('--check', 'exit with 1 unless all is well')
     .option('--json', 'print JSON')
-    .addHelpText('after', examples('dlc status', 'DLC_URL=https://dlc.example dlc status --json'))
-    .action(async ({ json }: { json?: boolean }) => {
+    .addHelpText(
+      'after',
+      examples('dlc status', 'dlc status --check', 'DLC_URL=https://dlc.example dlc status --json'),
+    )
+    .action(async ({ check, json }: { check?: boolean; json?: boolean }) => {
       const health = await readHealth(client);
-      const jobs = health.details.database.status === 'up' ? await unfinishedJobs(client) : null;
-      if (health.status !== 'ok') process.exitCode = EXIT.failed;
-      if (json) printJson({ ...health, jobs });
-      else print(report(client.address, health, jobs ?? []));
+      const [verdict, jobs] = await Promise.all([
+        orWarn('The verdict is', client.get<Verdict>('/api/status', { silence: SHORT_SILENCE })),
+        health.details.database.status === 'up' ? orWarn('Jobs are', unfinishedJobs(client)) : null,
+      ]);
+      if (health.status !== 'ok' || (check && verdict?.level !== 'well'))
+        process.exitCode = EXIT.failed;
+      if (json) printJson({ ...health, jobs, verdict });
+      else print(report(client.address, health, verdict, jobs ?? []));
     });
 }
 
-/** Health needs no token and jobs do, so the rest is shown without them. */
-async function unfinishedJobs(client: Client): Promise<Job[] | null> {
-  try {
-    const call = { query: { limit: 1000 }, silence: SHORT_SILENCE };
-    const { items } = await client.get<Page<Job>>('/api/jobs', call);
-    return items.filter(({ state }) => state === 'running' || state === 'paused');
-  } catch (error) {
-    warn(`Jobs are not shown: ${(error as Error).message}`);
+/** Health needs no token and the rest does, so health is shown without it. */
+function orWarn<Part>(subject: string, reading: Promise<Part>): Promise<Part | null> {
+  return reading.catch((error: unknown) => {
+    warn(`${subject} not shown: ${(error as Error).message}`);
     return null;
-  }
+  });
 }
 
-function report(address: string, { status, details }: Health, jobs: Job[]): string {
+async function unfinishedJobs(client: Client): Promise<Job[]> {
+  const call = { query: { limit: 1000, finished: false }, silence: SHORT_SILENCE };
+  return (await client.get<Page<Job>>('/api/jobs', call)).items;
+}
+
+function report(address: string, health: Health, verdict: Verdict | null, jobs: Job[]): string {
+  const { status, details } = health;
   const queues = Object.entries(details.queues.depths).map(([name, rest]) => ({ name, ...rest }));
   const occasional = OCCASIONAL_COLUMNS.filter(({ cell }) => queues.some(cell));
-  const collectors = Object.entries(details.queues.collectors).filter(
-    ([, { state, ready }]) => state !== 'consuming' || ready,
-  );
+  // The findings give the reasons in full. Without them, the table has to.
+  const why: Column<Row>[] = verdict ? [] : [{ head: '', cell: whyOf }];
+  const instances = verdict?.instances ?? 1;
   return [
     fields([
+      ['Verdict', verdict?.headline ?? 'unknown'],
       ['Service', `${status === 'ok' ? 'up' : 'UNHEALTHY'} at ${address}`],
+      ['Instances', instances > 1 && number(instances)],
       ['RabbitMQ', serverState(details.broker)],
       ['Policies', policiesState(details.broker)],
       ['PostgreSQL', serverState(details.database)],
+      ['Dead letters', verdict && `${number(verdict.deadLetters)} open`],
     ]),
-    queues.length > 0 && table(queues, [...COLUMNS, ...occasional, { head: '', cell: whyOf }]),
-    fields(
-      collectors.map(([name, collector]) => {
-        const { state, ready } = collector;
-        const waiting = ready ? `, ${counted(ready)} still in the broker` : '';
-        return ['Collector', `${name} is ${state}${waiting}. ${whyOf(collector)}`.trimEnd()];
-      }),
-    ),
-    ...(details.broker.risks ?? []).map(({ queue, problem, fix }) =>
-      fields([
-        ['Risk', `${queue}: ${problem}`],
-        ['Fix', fix],
-      ]),
-    ),
+    ...(verdict?.findings ?? []).map(describeFinding),
+    queues.length > 0 && table(queues, [...COLUMNS, ...occasional, ...why]),
     jobs.length > 0 && table(jobs, JOB_COLUMNS),
-    fields([
-      ['See why they failed:', queues.some(({ deadLetters }) => deadLetters) && 'dlc causes'],
-      ['See what is held:', queues.some(({ state }) => state === 'holding') && 'dlc held'],
-      ...queues.map(({ name, waitingGroups }): [string, string | false] => [
-        'See which groups wait:',
-        Boolean(waitingGroups) && commandLine('queues groups', [name]),
-      ]),
-      ...queues.map(({ name, state }): [string, string | false] => [
-        'Deliver again:',
-        state === 'paused' && commandLine('resume', [name]),
-      ]),
-    ]),
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -117,10 +107,6 @@ function policiesState({ management, risks }: Partial<RiskReport>): string | fal
   return risks ? `read; ${counted(risks.length, 'risk')}` : 'not read yet';
 }
 
-function whyOf({
-  stuckReason = '',
-  reason = stuckReason,
-  since,
-}: QueueStatus & Pick<Row, 'stuckReason'>): string {
+function whyOf({ stuckReason = '', reason = stuckReason, since }: Row): string {
   return since ? `${reason} (began ${ago(since)})` : reason;
 }

@@ -29,8 +29,20 @@ export class MessageView {
     return this.keyring.open(stored);
   }
 
-  text({ body, properties }: Original): string | null {
+  text({ body, properties }: Pick<Original, 'body' | 'properties'>): string | null {
     return readableText(contentOfDeadLetter({ body: this.bytes(body), properties }));
+  }
+
+  /** Its text if it has any, and otherwise its bytes. Null if its key is missing. */
+  body({ body: stored, properties }: Pick<Original, 'body' | 'properties'>): {
+    body: string | null;
+    encoding: 'utf8' | 'base64';
+  } {
+    const body = this.keyring.tryOpen(stored);
+    const text = body ? this.text({ body, properties }) : null;
+    return text === null
+      ? { body: body?.toString('base64') ?? null, encoding: 'base64' }
+      : { body: text, encoding: 'utf8' };
   }
 
   /** One line from the `start` of a body of `size` bytes. Null if it is binary or encrypted. */

@@ -19,6 +19,7 @@ type Worker = Consumer | IdleQueue;
 /** Starts and stops consumers to match the catalogue, as queues are made, changed, paused and deleted. */
 @Injectable()
 export class ConsumerSupervisor implements OnApplicationBootstrap, OnModuleDestroy {
+  hasStarted = false;
   private readonly workers = new Map<string, Worker>();
   private handlersByName = new Map<string, Handler>();
   private changing: Promise<unknown> = Promise.resolve();
@@ -43,15 +44,30 @@ export class ConsumerSupervisor implements OnApplicationBootstrap, OnModuleDestr
     return this.workers.get(`target ${queue}`) as Consumer | undefined;
   }
 
+  get queueStatuses(): [name: string, status: QueueStatus][] {
+    return this.catalogue.queues.map(({ name }) => [name, this.statusOf(name)]);
+  }
+
+  get collectorStatuses(): [name: string, status: QueueStatus][] {
+    return this.all.flatMap((consumer) =>
+      consumer.plan.role === 'collect' ? [[consumer.plan.name, consumer.status]] : [],
+    );
+  }
+
+  /** On this instance alone. */
   statusOf(queue: string): QueueStatus {
     const parking = (this.workers.get(`park ${queue}`) as Consumer | undefined)?.status;
-    if (parking && parking.state !== 'consuming') return parking;
     const target = this.of(queue)?.status;
+    // A FIFO queue that takes nothing in still delivers what it has parked, so those counts stay.
+    if (parking && parking.state !== 'consuming') {
+      const { state, reason, since, waitsFor, unacked } = parking;
+      return { unacked, ...target, state, reason, since, waitsFor };
+    }
     const since = this.catalogue.records.pausedSince(queue);
     if (target) return target.state === 'paused' ? { ...target, since } : target;
 
-    const reason = (this.workers.get(`idle ${queue}`) as IdleQueue | undefined)?.problem;
-    if (reason) return { state: 'disconnected', reason, unacked: 0 };
+    const problem = (this.workers.get(`idle ${queue}`) as IdleQueue | undefined)?.problem;
+    if (problem) return { state: 'disconnected', ...problem, unacked: 0 };
     return { state: since ? 'paused' : 'idle', since, unacked: parking?.unacked ?? 0 };
   }
 
@@ -63,8 +79,6 @@ export class ConsumerSupervisor implements OnApplicationBootstrap, OnModuleDestr
       [...this.handlersByName.values()].flatMap(({ subscription }) => subscription.defaults ?? []),
     );
     records.afterEachRead(() => this.follow());
-    records.holding = () =>
-      this.all.filter(({ status }) => status.state === 'holding').map(({ plan }) => plan.name);
 
     // With both servers up, the queues exist by the time we say "ready". With either down, go on.
     await atMost(3 * SECOND, Promise.all([broker.start(), database.start()]));
@@ -72,6 +86,7 @@ export class ConsumerSupervisor implements OnApplicationBootstrap, OnModuleDestr
     this.isRunning = true;
     this.follow();
     await this.settle();
+    this.hasStarted = true;
   }
 
   /** Waits, briefly, for the latest changes to take effect. */

@@ -1,6 +1,7 @@
 import type { ConsumerPlan } from '../catalogue/queue-plan';
 import type { QueueStatus } from '../catalogue/status';
 import { SECOND } from '../common/duration';
+import { deadLetterActionOf } from '../message/dead-letter';
 import { setDeadline } from '../message/expiry';
 import { redact } from '../platform/logging/redact';
 import { QueueObserver } from '../platform/stats/observer';
@@ -8,7 +9,7 @@ import type { TargetFailure } from '../policy/failure';
 import { Scheduler, type Turn } from '../policy/hold/scheduler';
 import type { Pipeline } from './batch';
 import { Delivery, type DeliveryContext } from './delivery';
-import { holdingState } from './holding-state';
+import { holdingState, oldestHold, unsettledState } from './holding-state';
 import { RoomMaker } from './room-maker';
 import type { Source, Taken } from './sources/source';
 import type { SourceOpener } from './sources/source-opener';
@@ -17,7 +18,7 @@ import { Subscription, type Subscriber } from './subscription';
 const UPKEEP_INTERVAL = 100;
 
 /** What became of a held message that an operator gave up on. */
-export type GiveUpOutcome = 'dead-letter' | 'delivered';
+export type GiveUpOutcome = 'dead-letter' | 'dropped' | 'delivered';
 
 /**
  * Takes one queue's messages to one handler. Its subscriptions bring them in, the scheduler says which
@@ -25,6 +26,7 @@ export type GiveUpOutcome = 'dead-letter' | 'delivered';
  */
 export class Consumer implements Subscriber {
   readonly observer: QueueObserver;
+  isPaused = false;
   private readonly scheduler: Scheduler<Delivery>;
   private readonly context: DeliveryContext;
   /** The first gives the queue its state. A standard queue's target has a second, for its retries. */
@@ -32,7 +34,6 @@ export class Consumer implements Subscriber {
   private readonly running = new Map<Turn<Delivery>, Promise<void>>();
   private readonly leaving = new WeakSet<Source>();
   private readonly roomMaker: RoomMaker;
-  private isPaused = false;
   private inHandAt = 0;
   private deliveredAt = 0;
   private isWoken = false;
@@ -64,13 +65,18 @@ export class Consumer implements Subscriber {
     const { held } = this;
     const unacked = this.subscriptions.reduce((sum, { unacked }) => sum + unacked, 0);
     const [main] = this.subscriptions;
-    const problem = this.sources.find((source) => source.problem)?.problem;
+    const unsettled = this.sources.find((source) => source.problem)?.problem;
+    const hold = this.upkeepTimer && holdingState(this.scheduler.breaker, held, this.deliveredAt);
+    // Parking and collecting have no target but PostgreSQL.
+    const waitsFor = this.plan.role === 'target' ? 'target' : 'database';
     const state =
       (this.isPaused ? { state: 'paused' as const } : undefined) ??
       (main?.source ? undefined : main?.whyNot) ??
-      (this.upkeepTimer && holdingState(this.scheduler.breaker, held, this.deliveredAt)) ??
-      (problem ? { state: 'holding' as const, reason: problem } : { state: 'consuming' as const });
-    return { ...state, unacked, held: held.length };
+      (hold && { ...hold, waitsFor }) ??
+      (unsettled ? unsettledState(unsettled) : { state: 'consuming' as const });
+    const quiet = this.scheduler.breaker.quietUntil;
+    const quietUntil = quiet > Date.now() ? new Date(quiet).toISOString() : undefined;
+    return { ...state, unacked, held: held.length, ...oldestHold(held), quietUntil, unsettled };
   }
 
   /** The messages in hand that the target has failed. */
@@ -78,6 +84,12 @@ export class Consumer implements Subscriber {
     return [...this.inFlight, ...this.scheduler.waiting].filter(
       ({ heldFor, isAbandoned }) => heldFor && !isAbandoned,
     );
+  }
+
+  /** The earliest that a held message is tried again, by this machine's clock. Nothing during a try. */
+  nextTryOf(delivery: Delivery): number | undefined {
+    if (delivery.result === undefined && this.inFlight.includes(delivery)) return undefined;
+    return Math.max(delivery.nextTryAt ?? 0, this.scheduler.breaker.quietUntil, Date.now());
   }
 
   /** Resolves once the first try has ended, either way. */
@@ -106,14 +118,23 @@ export class Consumer implements Subscriber {
     for (const delivery of matches) delivery.condemnedBy = who;
     for (const delivery of this.scheduler.remove(isMatch)) delivery.giveUp();
     await Promise.all(this.turnsWith(isMatch));
-    if (matches.some(({ result }) => result === 'spent')) return 'dead-letter';
+    const spent = matches.find(({ result }) => result === 'spent');
+    // Its producer may have opted out of dead letters.
+    if (spent)
+      return deadLetterActionOf(spent.message, 'operator', {}) === 'drop'
+        ? 'dropped'
+        : 'dead-letter';
     return matches.some(({ result }) => result === 'delivered') ? 'delivered' : undefined;
   }
 
-  /** Ends a `Retry-After`, and the wait of one held message or of all. */
-  tryNow(messageId?: string): void {
-    this.scheduler.tryNow(({ id }) => messageId === undefined || id === messageId);
+  /** Ends a `Retry-After`, and the wait of one held message or of all. Says how many that is. */
+  tryNow(messageId?: string): number {
+    const isChosen = ({ id }: Delivery): boolean => messageId === undefined || id === messageId;
+    const count = this.held.filter(isChosen).length;
+    if (count === 0 && messageId !== undefined) return 0;
+    this.scheduler.tryNow(isChosen);
     this.wake();
+    return count;
   }
 
   take(taken: Taken, source: Source): void {
@@ -188,7 +209,7 @@ export class Consumer implements Subscriber {
     this.running.delete(turn);
     this.scheduler.finish(
       turn,
-      (delivery) => (delivery.isAbandoned ? 'abandoned' : (delivery.result ?? unsettled(bypass))),
+      (delivery) => (delivery.isAbandoned ? 'abandoned' : (delivery.result ?? bypassed(bypass))),
       Date.now(),
     );
     if (turn.items[0] && this.leaving.has(turn.items[0].source))
@@ -218,7 +239,7 @@ export class Consumer implements Subscriber {
 }
 
 /** Some other interceptor threw or answered by itself. That is no reason to ack or to give up. */
-function unsettled(error: unknown): TargetFailure {
+function bypassed(error: unknown): TargetFailure {
   const how = error === undefined ? 'returned' : `threw ${redact(error)}`;
   const summary = `Another interceptor ${how} before RetryInterceptor could settle the message`;
   return { fault: 'target', error: summary, summary, mayBeMessage: false, affectsAll: true };

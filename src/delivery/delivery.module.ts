@@ -9,6 +9,7 @@ import { Observer } from '../platform/stats/observer';
 import { Statistics } from '../platform/stats/statistics';
 import { ConsumerSupervisor } from './consumer-supervisor';
 import { DeadLettering } from './dead-lettering';
+import { Instances } from './instances/instances';
 import { Handlers } from './nest/handlers';
 import { SourceOpener } from './sources/source-opener';
 
@@ -16,6 +17,7 @@ const SHARED = [
   Catalogue,
   ConsumerSupervisor,
   DeadLettering,
+  Instances,
   ParkedWakeups,
   QueueRecords,
   Sender,

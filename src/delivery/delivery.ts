@@ -66,6 +66,15 @@ export class Delivery implements Schedulable {
     return this.taken.receivedAt;
   }
 
+  get heldSince(): number {
+    return this.holdRecord?.since ?? this.receivedAt;
+  }
+
+  /** Why it is held, in the form that may be stored. */
+  get storableError(): Omit<Attempt, 'at'> {
+    return this.record(this.heldFor?.error ?? '');
+  }
+
   get isAbandoned(): boolean {
     return this.source.closed.aborted;
   }

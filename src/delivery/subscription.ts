@@ -82,7 +82,9 @@ export class Subscription {
       this.standstill = undefined;
       throw error;
     });
-    this.standstill = 'state' in source ? source : undefined;
+    const isSame = 'state' in source && source.state === this.standstill?.state;
+    const since = isSame ? this.standstill?.since : new Date().toISOString();
+    this.standstill = 'state' in source ? { ...source, since } : undefined;
     if ('state' in source) return STANDSTILL_WAIT;
 
     source.closed.addEventListener('abort', () => this.subscriber.forget(source));

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { HealthIndicatorService, type HealthIndicatorResult } from '@nestjs/terminus';
 import { QueueRecords } from '../catalogue/queue-records';
+import { ConsumerSupervisor } from '../delivery/consumer-supervisor';
 import { Broker } from '../platform/broker/broker';
 import { Shared } from '../platform/concurrency/shared';
 import { within } from '../platform/concurrency/time';
@@ -22,6 +23,7 @@ export class ChannelHealth {
     private readonly indicators: HealthIndicatorService,
     private readonly broker: Broker,
     private readonly database: Database,
+    private readonly consumers: ConsumerSupervisor,
     private readonly depths: Depths,
     private readonly records: QueueRecords,
     private readonly riskWatch: RiskWatch,
@@ -62,10 +64,13 @@ export class ChannelHealth {
 
   private async checkQueues(): Promise<HealthIndicatorResult> {
     const indicator = this.indicators.check('queues');
-    const { depths, collectors } = await this.depths.read();
-    const report = { depths, collectors };
-    const states = Object.values({ ...depths, ...collectors }).map(({ state }) => state);
-    return states.includes('disconnected') ? indicator.down(report) : indicator.up(report);
+    const report = { ...(await this.depths.read()) };
+    // The report is about all instances. A load balancer needs the status to be about this one.
+    const { queueStatuses, collectorStatuses } = this.consumers;
+    const isCutOff = [...queueStatuses, ...collectorStatuses].some(
+      ([, { state }]) => state === 'disconnected',
+    );
+    return isCutOff ? indicator.down(report) : indicator.up(report);
   }
 }
 

@@ -4,6 +4,8 @@ import type { QueuePlan } from '../catalogue/queue-plan';
 import type { QueueStatus } from '../catalogue/status';
 import { Causes, type OpenDeadLetters } from '../dead-letters/browse/causes';
 import { ConsumerSupervisor } from '../delivery/consumer-supervisor';
+import { Instances } from '../delivery/instances/instances';
+import { WholeService } from '../delivery/instances/whole-service';
 import { countParked, lifeOfCounts, NOTHING_PARKED } from '../parked/counts';
 import { countWithPriority } from '../parked/priorities';
 import { Broker } from '../platform/broker/broker';
@@ -14,14 +16,21 @@ import { Database } from '../platform/database/database';
 /** Every look at a server gets this long, side by side, so that `/health` answers within 2 s. */
 export const PROBE_TIMEOUT = 1200;
 
+/** With `partial`, other instances could not be read. If there may be any, 0 becomes null. */
+export interface ShownStatus extends Omit<QueueStatus, 'unacked' | 'held'> {
+  unacked: number | null;
+  held?: number | null;
+  partial?: true;
+}
+
 /** A count that cannot be read is null. */
-export type QueueDepths = QueueStatus &
+export type QueueDepths = ShownStatus &
   Record<
     'ready' | 'retrying' | 'deadLetters' | 'locked' | 'delayed' | 'waitingGroups',
     number | null
   > & { groupsWaitSince?: string; stuck?: number; stuckReason?: string; withPriority?: number };
 
-export interface CollectorDepths extends QueueStatus {
+export interface CollectorDepths extends ShownStatus {
   /** Dead letters still in the broker. */
   ready: number | null;
 }
@@ -29,6 +38,8 @@ export interface CollectorDepths extends QueueStatus {
 export interface AllDepths {
   depths: Record<string, QueueDepths>;
   collectors: Record<string, CollectorDepths>;
+  /** Queues made over REST are missing, as PostgreSQL has not been read since the start. */
+  partial?: true;
 }
 
 @Injectable()
@@ -40,41 +51,58 @@ export class Depths {
 
   constructor(
     private readonly consumers: ConsumerSupervisor,
+    private readonly instances: Instances,
     private readonly catalogue: Catalogue,
     private readonly broker: Broker,
     private readonly database: Database,
     private readonly causes: Causes,
   ) {}
 
-  async read(): Promise<AllDepths> {
-    const collecting = this.consumers.all
-      .filter(({ plan }) => plan.role === 'collect')
-      .map(
-        async (consumer) =>
-          [
-            consumer.plan.name,
-            { ready: await orNull(this.readyIn(consumer.plan.name)), ...consumer.status },
-          ] as const,
-      );
+  /** On all instances together, unless the caller brings another view. */
+  async read(service: Promise<WholeService> = this.wholeService()): Promise<AllDepths> {
+    const collecting = this.consumers.collectorStatuses.map(async ([name]) => {
+      const [ready, whole] = await Promise.all([orNull(this.readyIn(name)), service]);
+      return [name, { ready, ...this.shown(whole.ofCollector(name), whole) }] as const;
+    });
     const [queues, collectors] = await Promise.all([
-      this.of(this.catalogue.queues),
+      this.of(this.catalogue.queues, service),
       Promise.all(collecting),
     ]);
     return {
       depths: Object.fromEntries(queues.map(([{ name }, depths]) => [name, depths])),
       collectors: Object.fromEntries(collectors),
+      partial: this.catalogue.records.isKnown ? undefined : true,
     };
   }
 
-  of(queues: QueuePlan[]): Promise<[QueuePlan, QueueDepths][]> {
+  readOwn(): Promise<AllDepths> {
+    return this.read(Promise.resolve(new WholeService(this.instances.own, [])));
+  }
+
+  async wholeService(): Promise<WholeService> {
+    const others = await orNull(this.instances.others());
+    return new WholeService(this.instances.own, others);
+  }
+
+  of(
+    queues: QueuePlan[],
+    service: Promise<WholeService> = this.wholeService(),
+  ): Promise<[QueuePlan, QueueDepths][]> {
     return Promise.all(
-      queues.map(async (plan): Promise<[QueuePlan, QueueDepths]> => [plan, await this.ofOne(plan)]),
+      queues.map(async (plan): Promise<[QueuePlan, QueueDepths]> => [
+        plan,
+        await this.ofOne(plan, service),
+      ]),
     );
   }
 
-  async ofOne(plan: QueuePlan): Promise<QueueDepths> {
+  async ofOne(
+    plan: QueuePlan,
+    service: Promise<WholeService> = this.wholeService(),
+  ): Promise<QueueDepths> {
     const { name, settings } = plan;
-    const [ready, retrying, open, allParked, withPriority] = await Promise.all([
+    const [whole, ready, retrying, open, allParked, withPriority] = await Promise.all([
+      service,
       orNull(this.readyIn(name)),
       orNull(this.retryingFor(plan)),
       this.openDeadLetters(),
@@ -97,13 +125,29 @@ export class Depths {
       stuck: parked?.stuckReason ? parked.stuck : undefined,
       stuckReason: parked?.stuckReason ?? undefined,
       withPriority: withPriority?.get(name),
-      ...this.consumers.statusOf(name),
+      ...this.shown(this.statusOf(plan, whole), whole),
     };
   }
 
   async openDeadLetters(): Promise<Map<string | null, OpenDeadLetters> | null> {
     const rows = await orNull(this.openCounts.get());
     return rows && new Map(rows.map((row) => [row.queue, row]));
+  }
+
+  /** A pause is shown whatever else is wrong, since it will outlast that. */
+  private statusOf({ name, target }: QueuePlan, whole: WholeService): QueueStatus {
+    const status = whole.ofQueue(name, target !== undefined);
+    const since = this.catalogue.records.pausedSince(name);
+    // An instance that has never read PostgreSQL knows of a pause from the broker.
+    const isPaused = since !== undefined || this.consumers.of(name)?.isPaused;
+    return isPaused ? { ...status, state: 'paused', since, waitsFor: undefined } : status;
+  }
+
+  private shown(status: QueueStatus, { isPartial }: WholeService): ShownStatus {
+    if (!isPartial) return status;
+    if (this.instances.wasAlone) return { ...status, partial: true };
+    const { unacked, held } = status;
+    return { ...status, unacked: unacked || null, held: held === 0 ? null : held, partial: true };
   }
 
   private async retryingFor(plan: QueuePlan): Promise<number> {
@@ -121,6 +165,6 @@ export class Depths {
   }
 }
 
-function orNull<Value>(probe: Promise<Value>): Promise<Value | null> {
+export function orNull<Value>(probe: Promise<Value>): Promise<Value | null> {
   return within(PROBE_TIMEOUT, probe).catch(() => null);
 }

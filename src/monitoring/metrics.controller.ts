@@ -89,7 +89,7 @@ export class MetricsController {
     });
 
     const [{ depths, collectors }, open, problems] = await Promise.all([
-      this.depths.read(),
+      this.depths.readOwn(),
       this.depths.openDeadLetters(),
       this.health.serverProblems(),
     ]);

@@ -4,6 +4,7 @@ import { DAY, HOUR, MINUTE, SECOND } from '../common/duration';
 import { duration } from '../platform/config/duration';
 import { ackTimeout, delay, queueSettingsSchema, ttl } from '../platform/config/queue-settings';
 import { count, flag } from '../platform/config/values';
+import type { Page } from '../platform/http/page';
 import { STATISTICS, type Statistic } from '../platform/stats/observer';
 
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
@@ -112,8 +113,27 @@ export const queueSchema = z.object({
   state: z.enum(QUEUE_STATES),
   reason: z.string().optional(),
   since: z.iso.datetime().optional(),
+  waitsFor: z
+    .enum(['target', 'database', 'broker'])
+    .optional()
+    .describe('Who must recover for a queue that is holding to go on'),
   ready: reading,
-  unacked: z.int().describe("In this instance's hands"),
+  unacked: reading.describe('In the hands of all instances'),
+  held: reading.optional().describe('The part of `unacked` that the target has failed'),
+  heldSince: z.iso.datetime().optional().describe('Of the oldest held message'),
+  heldReason: z.string().optional(),
+  quietUntil: z.iso
+    .datetime()
+    .optional()
+    .describe('The end of a `Retry-After` that stops the queue'),
+  unsettled: z
+    .object({ reason: z.string(), since: z.iso.datetime().optional() })
+    .optional()
+    .describe('Why retries or dead letters cannot be stored, so that their messages stay unacked'),
+  partial: z
+    .literal(true)
+    .optional()
+    .describe("Other instances cannot be read, so `state`, `unacked` and `held` are this one's"),
   locked: reading.describe('By REST receivers'),
   delayed: reading,
   retrying: reading,
@@ -126,6 +146,16 @@ export const queueSchema = z.object({
     .int()
     .optional()
     .describe('FIFO messages that came over AMQP with a priority, which RabbitMQ 4 may reorder'),
+});
+
+export const queuePageSchema = z.object({
+  items: z.array(queueSchema),
+  total: z.int(),
+  next: z.string().nullable(),
+  partial: z
+    .literal(true)
+    .optional()
+    .describe('Queues made through the API are missing, as PostgreSQL has not been reached yet'),
 });
 
 export const exchangeSchema = z.object({
@@ -168,12 +198,6 @@ export const waitingGroupSchema = z.object({
   waiting: z.int().describe('Messages behind it'),
 });
 
-export const heldSchema = z.object({
-  messageId: z.string(),
-  receivedAt: z.iso.datetime(),
-  error: z.string(),
-});
-export const giveUpRequestSchema = z.strictObject({ messageId: z.string() });
 export const pauseStateSchema = z.object({ name: z.string(), paused: z.boolean() });
 
 export const infoSchema = z.object({
@@ -198,12 +222,11 @@ export type Removed = z.output<typeof removedSchema>;
 export type QueueSettingsInput = z.input<typeof queueSettingsSchema>;
 /** Durations are in milliseconds. */
 export type Queue = z.output<typeof queueSchema> & z.output<typeof queueSettingsSchema>;
+export type QueuePage = Page<Queue> & { partial?: true };
 export type Exchange = z.output<typeof exchangeSchema>;
 export type StatsQuery = z.output<typeof statsQuerySchema>;
 export type Stats = z.output<typeof statsSchema>;
 export type Delayed = z.output<typeof delayedSchema>;
 export type WaitingGroup = z.output<typeof waitingGroupSchema>;
-export type HeldMessage = z.output<typeof heldSchema>;
-export type GiveUpRequest = z.output<typeof giveUpRequestSchema>;
 export type PauseState = z.output<typeof pauseStateSchema>;
 export type Info = z.output<typeof infoSchema>;

@@ -10,6 +10,9 @@ import { TopologyChanges } from './admin/topology-changes';
 import { WaitingController } from './admin/waiting.controller';
 import { Parker } from './fifo/parker';
 import { WaitingGroups } from './fifo/waiting-groups';
+import { HeldController } from './held/held.controller';
+import { HeldMessages } from './held/held-messages';
+import { Holder } from './held/holder';
 import { InfoController } from './info.controller';
 import { Locks } from './rest/locks';
 import { MessagesController } from './rest/messages.controller';
@@ -18,11 +21,28 @@ import { WaitingLine } from './rest/waiting-line';
 import { StrayWatch } from './sweep/stray-watch';
 import { Sweeper } from './sweep/sweeper';
 
-const SHARED = [QueueAdmin, QueueRemoval, ExchangeAdmin, Receiver, Locks, WaitingGroups];
+const SHARED = [
+  QueueAdmin,
+  QueueRemoval,
+  ExchangeAdmin,
+  Receiver,
+  Locks,
+  WaitingGroups,
+  HeldMessages,
+];
 
 @Module({
   imports: [DeadLettersModule],
-  providers: [...SHARED, TopologyChanges, ClockWatch, Parker, StrayWatch, Sweeper, WaitingLine],
+  providers: [
+    ...SHARED,
+    TopologyChanges,
+    ClockWatch,
+    Holder,
+    Parker,
+    StrayWatch,
+    Sweeper,
+    WaitingLine,
+  ],
   exports: SHARED,
 })
 export class QueuesModule {}
@@ -33,6 +53,7 @@ export class QueuesModule {}
     QueuesController,
     MessagesController,
     WaitingController,
+    HeldController,
     ExchangesController,
     InfoController,
   ],

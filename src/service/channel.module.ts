@@ -6,7 +6,7 @@ import { DeadLetterKeeper } from '../delivery/dead-lettering';
 import { DeliveryModule } from '../delivery/delivery.module';
 import { ReplayOutcomes } from '../delivery/replay-outcomes';
 import { Keyring } from '../message/content/keyring';
-import { MonitoringModule } from '../monitoring/monitoring.module';
+import { MonitoringModule, StatusApiModule } from '../monitoring/monitoring.module';
 import { AuditModule } from '../platform/audit/audit.module';
 import { Broker } from '../platform/broker/broker';
 import { Settings } from '../platform/config/settings';
@@ -32,7 +32,7 @@ export class ChannelModule {
         DeadLettersModule,
         QueuesModule,
         MonitoringModule,
-        ...(api ? [DeadLettersApiModule, QueuesApiModule, AuditModule] : []),
+        ...(api ? [DeadLettersApiModule, QueuesApiModule, StatusApiModule, AuditModule] : []),
       ],
       providers: [
         { provide: Settings, useValue: settings },

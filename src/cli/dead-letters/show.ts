@@ -5,7 +5,8 @@ import type { Client } from '../api/client';
 import { parseId, wholeNumber } from '../arguments';
 import { examples } from '../examples';
 import { writeOutput } from '../terminal/output';
-import { fields, indented } from '../terminal/table';
+import { section, valuesOf } from '../terminal/sections';
+import { fields } from '../terminal/table';
 import { print, printJson } from '../terminal/terminal';
 import { ago, moment, queueName } from '../terminal/wording';
 
@@ -75,19 +76,6 @@ function report(letter: DeadLetter, text: string | null): string {
   ]
     .filter(Boolean)
     .join('\n\n');
-}
-
-function section(title: string, content: string): string {
-  return content && `${title}\n${indented(content)}`;
-}
-
-function valuesOf(record: Record<string, unknown>): string {
-  return fields(
-    Object.entries(record).map(([name, value]) => [
-      name,
-      typeof value === 'string' ? value : JSON.stringify(value),
-    ]),
-  );
 }
 
 function bodyOf(id: string, text: string | null): string {

@@ -1,63 +1,153 @@
 import type { Command } from 'commander';
-import type { Page } from '../../platform/http/page';
-import type { GiveUpRequest, HeldMessage } from '../../queues/api';
+import { counted } from '../../common/text';
+import type { QueuePage } from '../../queues/api';
+import type { GivenUp, HeldDetail, HeldMessage, HeldPage, TriedNow } from '../../queues/held/api';
 import { queuePath, type Client } from '../api/client';
-import { readHealth } from '../api/health';
 import { printPage } from '../api/paging';
+import { wholeNumber } from '../arguments';
 import { commandLine } from '../command-line';
 import { examples } from '../examples';
-import type { Column } from '../terminal/table';
+import { CliError, EXIT } from '../exit';
+import { section, valuesOf } from '../terminal/sections';
+import { fields, type Column } from '../terminal/table';
 import { oneLine, print, printJson, warn } from '../terminal/terminal';
-import { ago } from '../terminal/wording';
+import { ago, fromNow, moment, number } from '../terminal/wording';
 
 type Held = HeldMessage & { queue: string };
+
+interface Options {
+  limit: number;
+  cursor?: string;
+  json?: boolean;
+}
+
+const MAX_BODY_SHOWN = 4000;
+const PARTIAL = 'Some instances could not be asked, so there may be more.';
 
 const COLUMNS: Column<Held>[] = [
   { head: 'QUEUE', cell: ({ queue }) => queue, mayCut: true },
   { head: 'MESSAGE ID', cell: ({ messageId }) => messageId },
-  { head: 'RECEIVED', cell: ({ receivedAt }) => ago(receivedAt) },
+  { head: 'HELD', cell: ({ heldSince }) => ago(heldSince) },
+  { head: 'NEXT TRY', cell: nextTryOf },
   { head: 'ERROR', cell: ({ error }) => error },
 ];
+
+const OUTCOMES: Record<GivenUp['outcome'], string> = {
+  'dead-letter': 'becomes a dead letter',
+  dropped: 'is dropped, as its producer asked for no dead letter',
+  delivered: 'was delivered by a try that was under way, so it is no dead letter',
+  pending: 'is being tried. It becomes a dead letter unless that try delivers it',
+};
 
 export function addHeld(program: Command, client: Client): void {
   const held = program
     .command('held')
-    .description('list held messages, or give up on one')
+    .description('list held messages, read one, try them now, or give up on one')
     .argument('[queue]', 'every queue if left out')
+    .option('-n, --limit <count>', 'how many to show of each queue', wholeNumber(1, 1000), 1000)
+    .option('--cursor <next>', 'go on from an earlier page of one queue')
     .option('--json', 'print JSON')
-    .addHelpText('after', examples('dlc held', 'dlc held give-up transfers order-17'))
-    .action(async (queue: string | undefined, { json }: { json?: boolean }) => {
-      const items = await heldOn(client, queue);
-      const none = 'This instance holds no messages';
-      printPage({ items, total: items.length, next: null }, COLUMNS, { json, none });
-      const [first] = items;
-      if (!first || json) return;
-      const giveUp = commandLine('held give-up', [first.queue, first.messageId]);
-      warn(`\nThey are delivered once the target is back. To dead-letter one:\n  ${giveUp}`);
-    });
+    .addHelpText(
+      'after',
+      examples('dlc held', 'dlc held try-now transfers', 'dlc held give-up transfers order-17'),
+    )
+    .action((queue: string | undefined, options: Options) => list(client, queue, options));
+  const subcommand = (usage: string, description: string): Command =>
+    held.command(usage).description(description).option('--json', 'print JSON');
 
-  held
-    .command('give-up')
-    .description('make a held message a dead letter')
-    .argument('<queue>')
-    .argument('<message-id>')
-    .option('--json', 'print JSON')
-    .action(async (queue: string, messageId: string, _: object, command: Command) => {
-      const path = `${queuePath(queue)}/held/dead-letter`;
-      const answer = await client.post<GiveUpRequest>(path, { messageId });
+  subcommand('show <queue> <message-id>', 'show a held message, with its headers and body').action(
+    async (queue: string, messageId: string, _: object, command: Command) => {
+      const path = `${queuePath(queue)}/held/message`;
+      const message = await client.get<HeldDetail>(path, { query: { messageId } });
+      if (command.optsWithGlobals().json) printJson(message);
+      else print(report(queue, message));
+    },
+  );
+
+  subcommand('try-now <queue> [message-id]', 'end a Retry-After, and try held messages now').action(
+    async (queue: string, messageId: string | undefined, _: object, command: Command) => {
+      const answer = await client.post<TriedNow>(`${queuePath(queue)}/held/try-now`, { messageId });
       if (command.optsWithGlobals().json) return printJson(answer);
-      print(`Gave up on ${oneLine(messageId)}. A try that is under way may still deliver it`);
-      print(`Find it: ${commandLine('list', [], { 'message-id': messageId })}`);
-    });
+      print(`Ended the wait of ${counted(answer.messages, 'held message')}`);
+      if (answer.partial) warn(PARTIAL);
+    },
+  );
+
+  subcommand('give-up <queue> <message-id>', 'make a held message a dead letter').action(
+    async (queue: string, messageId: string, _: object, command: Command) => {
+      const path = `${queuePath(queue)}/held/dead-letter`;
+      const answer = await client.post<GivenUp>(path, { messageId });
+      if (command.optsWithGlobals().json) return printJson(answer);
+      print(`${oneLine(messageId)} ${OUTCOMES[answer.outcome]}`);
+      if (answer.outcome === 'dead-letter' || answer.outcome === 'pending')
+        print(`Find it: ${commandLine('list', [], { 'message-id': messageId })}`);
+    },
+  );
 }
 
-async function heldOn(client: Client, only: string | undefined): Promise<Held[]> {
-  const queues =
-    only === undefined ? Object.keys((await readHealth(client)).details.queues.depths) : [only];
-  const held: Held[] = [];
-  for (const queue of queues) {
-    const { items } = await client.get<Page<HeldMessage>>(`${queuePath(queue)}/held`);
-    held.push(...items.map((item) => ({ queue, ...item })));
+async function list(client: Client, only: string | undefined, options: Options): Promise<void> {
+  const { limit, cursor, json } = options;
+  if (cursor !== undefined && only === undefined)
+    throw new CliError('--cursor needs the queue that it belongs to', EXIT.usage);
+  const page: HeldPage & { items: Held[] } = { items: [], total: 0, next: null };
+  for (const queue of only === undefined ? await queuesThatHold(client) : [only]) {
+    const path = `${queuePath(queue)}/held`;
+    const part = await client.get<HeldPage>(path, { query: { limit, cursor } });
+    page.items.push(...part.items.map((item) => ({ queue, ...item })));
+    page.total += part.total;
+    page.partial ??= part.partial;
+    if (only !== undefined) page.next = part.next;
+    else if (part.next)
+      warn(
+        `${oneLine(queue)} has ${number(part.total)}. For more: ${commandLine('held', [queue], { cursor: part.next })}`,
+      );
   }
-  return held;
+  printPage<Held>(page, COLUMNS, {
+    json,
+    none: page.partial ? 'None found' : 'No message is held',
+  });
+  if (page.partial) warn(PARTIAL);
+  const [first] = page.items as Held[];
+  if (!first || json) return;
+  const offer = (verb: string): string =>
+    commandLine(`held ${verb}`, [first.queue, first.messageId]);
+  warn(`\nThey are delivered once the target takes them. To read one, or to dead-letter it:`);
+  warn(`  ${offer('show')}\n  ${offer('give-up')}`);
+}
+
+async function queuesThatHold(client: Client): Promise<string[]> {
+  const { items } = await client.get<QueuePage>('/api/queues');
+  return items.flatMap(({ name, target, held, partial }) =>
+    target && (held || partial) ? name : [],
+  );
+}
+
+function nextTryOf({ nextTryAt }: HeldMessage): string {
+  return nextTryAt === null ? 'under way' : fromNow(nextTryAt);
+}
+
+function report(queue: string, message: HeldDetail): string {
+  const { heldSince, tries, size } = message;
+  return [
+    fields([
+      ['Queue', queue],
+      ['Message id', message.messageId],
+      ['Held since', `${moment(heldSince)} (${ago(heldSince)})`],
+      ['Tries', number(tries)],
+      ['Next try', nextTryOf(message)],
+    ]),
+    section('Error', message.error),
+    section('Properties', valuesOf(message.properties)),
+    section('Headers', valuesOf(message.headers)),
+    section(`Body, ${counted(size, 'byte')}`, bodyOf(message)),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function bodyOf({ body, encoding }: HeldDetail): string {
+  if (body === null) return '(too large to show, or its key is missing)';
+  if (encoding === 'base64') return '(not text; --json gives it in base64)';
+  if (body.length <= MAX_BODY_SHOWN) return body.replaceAll('\r\n', '\n') || '(empty)';
+  return `${body.slice(0, MAX_BODY_SHOWN)}…\n(cut; --json gives all of it)`;
 }

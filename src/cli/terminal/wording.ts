@@ -10,6 +10,11 @@ export function ago(time: string): string {
   return `${formatRoughDuration(seconds * SECOND, 1)} ago`;
 }
 
+export function fromNow(time: string): string {
+  const seconds = Math.round((Date.parse(time) - Date.now()) / SECOND);
+  return seconds > 0 ? `in ${formatRoughDuration(seconds * SECOND, 1)}` : 'now';
+}
+
 /** To the second, in a form that --since and --until take. */
 export function moment(time: string): string {
   return time.replace(/\.\d+Z$/, 'Z');

@@ -7,7 +7,7 @@ export function depthsOf(
   // What a FIFO queue's target has in hand is among the locked messages already.
   return {
     Ready: ready,
-    'In flight': fifo ? locked : (locked ?? 0) + unacked,
+    'In flight': locked === null || unacked === null ? null : locked + (fifo ? 0 : unacked),
     Retrying: retrying,
     Delayed: delayed,
   };

@@ -15,7 +15,7 @@ import { depthsOf } from './depths';
 function lossOf(queue: Queue): { force: boolean; loss: string } {
   const depths = Object.values(depthsOf(queue));
   if (depths.includes(null)) return { force: false, loss: 'Its messages cannot be counted now.' };
-  const inHand = queue.target && !queue.fifo ? queue.unacked : 0;
+  const inHand = queue.target && !queue.fifo ? (queue.unacked ?? 0) : 0;
   const count = depths.reduce<number>((sum, depth) => sum + (depth ?? 0), -inHand);
   const destroyed =
     count > 0

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
-import { QueueRecords } from '../../catalogue/queue-records';
 import { SECOND } from '../../common/duration';
 import { ConsumerSupervisor } from '../../delivery/consumer-supervisor';
+import { Instances } from '../../delivery/instances/instances';
 import { hasLocks } from '../../parked/counts';
 import { Broker } from '../../platform/broker/broker';
 import { Database } from '../../platform/database/database';
@@ -26,7 +26,7 @@ export class Destinations {
   constructor(
     private readonly broker: Broker,
     private readonly consumers: ConsumerSupervisor,
-    private readonly records: QueueRecords,
+    private readonly instances: Instances,
     private readonly database: Database,
     private readonly lengthLimits: LengthLimits,
   ) {}
@@ -35,7 +35,7 @@ export class Destinations {
   obstacleAt(queue: string): string | undefined {
     if (this.broker.obstacle) return this.broker.obstacle;
     const state = this.consumers.statusOf(queue).state;
-    if (state === 'holding' || this.records.isHeldAnywhere(queue)) return `${queue} is holding`;
+    if (state === 'holding' || this.instances.isHeldElsewhere(queue)) return `${queue} is holding`;
     return state === 'paused' || state === 'disconnected' ? `${queue} is ${state}` : undefined;
   }
 

@@ -76,7 +76,7 @@ export class BrokerSource implements Source {
     return this.channel.unacked;
   }
 
-  get problem(): string | undefined {
+  get problem(): Source['problem'] {
     return this.pending.problem;
   }
 

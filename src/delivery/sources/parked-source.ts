@@ -73,7 +73,7 @@ export class ParkedSource implements Source {
     return this.inHand.size;
   }
 
-  get problem(): string | undefined {
+  get problem(): Source['problem'] {
     return this.pending.problem;
   }
 

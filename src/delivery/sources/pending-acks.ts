@@ -1,6 +1,6 @@
 import { SECOND } from '../../common/duration';
 import { pause } from '../../platform/concurrency/time';
-import { Trouble } from '../../platform/logging/trouble';
+import { Trouble, type Problem } from '../../platform/logging/trouble';
 
 export const SETTLE_AGAIN_AFTER = SECOND / 2;
 
@@ -20,8 +20,8 @@ export class PendingAcks<Item> {
     this.trouble = new Trouble(`${queue} cannot settle messages`);
   }
 
-  get problem(): string | undefined {
-    return this.trouble.current;
+  get problem(): Problem | undefined {
+    return this.trouble.problem;
   }
 
   /** Repeats a step until it succeeds, the source closes or `giveUp` takes its item. */

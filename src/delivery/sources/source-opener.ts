@@ -107,7 +107,8 @@ export class SourceOpener {
     try {
       await within(SECOND, this.parkable.get());
     } catch (error) {
-      return { state: 'holding', reason: `Messages cannot be parked: ${asHold(error).message}` };
+      const reason = `Messages cannot be parked: ${asHold(error).message}`;
+      return { state: 'holding', reason, waitsFor: 'database' };
     }
     return this.inBroker(plan, afterReturns);
   }

@@ -1,4 +1,5 @@
 import type { Message } from '../../message/message';
+import type { Problem } from '../../platform/logging/trouble';
 
 /** A message in hand. A source hands out its own kind, and gets the same object back. */
 export interface Taken {
@@ -16,7 +17,7 @@ export interface Source {
   readonly closed: AbortSignal;
   readonly unacked: number;
   /** Why messages whose outcome is decided are still in hand, if any are. */
-  readonly problem: string | undefined;
+  readonly problem: Problem | undefined;
 
   start(onTaken: (taken: Taken) => void): Promise<void>;
   stopTaking(): Promise<void>;

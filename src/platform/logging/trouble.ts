@@ -2,6 +2,11 @@ import { Logger } from '@nestjs/common';
 import { describeError } from '../../policy/classify';
 import { storableText } from '../../policy/failure';
 
+export interface Problem {
+  reason: string;
+  since?: string;
+}
+
 /** What is wrong with one thing right now. It logs changes, so an hour's outage is two lines. */
 export class Trouble {
   current: string | undefined;
@@ -10,6 +15,10 @@ export class Trouble {
   private readonly logger = new Logger('dead-letter-channel');
 
   constructor(private readonly subject: string) {}
+
+  get problem(): Problem | undefined {
+    return this.current === undefined ? undefined : { reason: this.current, since: this.since };
+  }
 
   /** Only for errors that quote no message. */
   report(error: unknown): void {

@@ -8,12 +8,13 @@ import { queueSettingsSchema, type QueueSettings } from '../../platform/config/q
 import { Database } from '../../platform/database/database';
 import { Operation } from '../../platform/http/describe';
 import { ValidBody, ValidQuery } from '../../platform/http/input';
-import { pageSchema, wholePage, type Page } from '../../platform/http/page';
+import { wholePage } from '../../platform/http/page';
 import { readSeries } from '../../platform/stats/series';
 import { Statistics } from '../../platform/stats/statistics';
 import {
   forceSchema,
   pauseStateSchema,
+  queuePageSchema,
   queueSchema,
   removedSchema,
   statsQuerySchema,
@@ -21,6 +22,7 @@ import {
   type Force,
   type PauseState,
   type Queue,
+  type QueuePage,
   type Removed,
   type Stats,
   type StatsQuery,
@@ -41,10 +43,12 @@ export class QueuesController {
 
   @Get()
   @Allow('viewer')
-  @Operation('List queues, with their settings, state and depths', pageSchema(queueSchema))
-  async list(): Promise<Page<Queue>> {
-    const { queues } = this.catalogue;
-    return wholePage((await this.depths.of(queues)).map(([plan, depths]) => viewOf(plan, depths)));
+  @Operation('List queues, with their settings, state and depths', queuePageSchema)
+  async list(): Promise<QueuePage> {
+    const { queues, records } = this.catalogue;
+    const partial = records.isKnown ? undefined : true;
+    const items = (await this.depths.of(queues)).map(([plan, depths]) => viewOf(plan, depths));
+    return { ...wholePage(items), partial };
   }
 
   @Get(':name')
@@ -116,7 +120,8 @@ export class QueuesController {
       readSeries(this.database, name, range),
     ]);
     // On a FIFO queue, `locked` already counts what every instance is delivering to the target.
-    const inFlight = locked === null ? null : locked + (plan.settings.fifo ? 0 : unacked);
+    const inFlight =
+      locked === null || unacked === null ? null : locked + (plan.settings.fifo ? 0 : unacked);
     return {
       inQueue: ready === null ? null : ready + (retrying ?? 0),
       inFlight,

@@ -1,7 +1,5 @@
-import { Delete, Get, NotFoundException, Param, Post } from '@nestjs/common';
+import { Delete, Get, Param } from '@nestjs/common';
 import { Catalogue } from '../../catalogue/catalogue';
-import { MessageView } from '../../dead-letters/message-view';
-import { ConsumerSupervisor } from '../../delivery/consumer-supervisor';
 import { cancelDelayed, listDelayed } from '../../parked/delayed';
 import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
 import type { Caller } from '../../platform/access/callers';
@@ -9,23 +7,13 @@ import { audit } from '../../platform/audit/audit';
 import { Database } from '../../platform/database/database';
 import { Operation } from '../../platform/http/describe';
 import { found } from '../../platform/http/found';
-import { ValidBody, ValidQuery } from '../../platform/http/input';
-import {
-  pageQuerySchema,
-  pageSchema,
-  wholePage,
-  type Page,
-  type PageQuery,
-} from '../../platform/http/page';
+import { ValidQuery } from '../../platform/http/input';
+import { pageQuerySchema, pageSchema, type Page, type PageQuery } from '../../platform/http/page';
 import {
   delayedSchema,
-  giveUpRequestSchema,
-  heldSchema,
   removedSchema,
   waitingGroupSchema,
   type Delayed,
-  type GiveUpRequest,
-  type HeldMessage,
   type Removed,
   type WaitingGroup,
 } from '../api';
@@ -36,10 +24,8 @@ import { WaitingGroups } from '../fifo/waiting-groups';
 export class WaitingController {
   constructor(
     private readonly catalogue: Catalogue,
-    private readonly consumers: ConsumerSupervisor,
     private readonly groups: WaitingGroups,
     private readonly database: Database,
-    private readonly view: MessageView,
   ) {}
 
   @Get('delayed')
@@ -77,36 +63,5 @@ export class WaitingController {
   ): Promise<Page<WaitingGroup>> {
     await this.catalogue.require(name);
     return this.groups.list(name, query);
-  }
-
-  @Get('held')
-  @Allow('viewer')
-  @Operation('List the messages that this instance holds', pageSchema(heldSchema))
-  async held(@Param('name') name: string): Promise<Page<HeldMessage>> {
-    await this.catalogue.require(name);
-    const held = this.consumers.of(name)?.held ?? [];
-    return wholePage(
-      held.map(({ id, receivedAt, heldFor }) => ({
-        messageId: id,
-        receivedAt: new Date(receivedAt).toISOString(),
-        error: this.view.error(heldFor?.error ?? ''),
-      })),
-    );
-  }
-
-  @Post('held/dead-letter')
-  @Operation('Give up on a held message', giveUpRequestSchema, 202)
-  async giveUp(
-    @Param('name') name: string,
-    @ValidBody(giveUpRequestSchema) { messageId }: GiveUpRequest,
-    @Who() { name: who }: Caller,
-  ): Promise<GiveUpRequest> {
-    await this.catalogue.require(name);
-    await this.database.transaction(async (sql) => {
-      await audit(sql, { who, action: 'queue.give-up', subject: name, details: { messageId } });
-      if (!(await this.consumers.of(name)?.giveUpOn(messageId, who)))
-        throw new NotFoundException('This instance holds no message with that id');
-    });
-    return { messageId };
   }
 }

@@ -1,4 +1,5 @@
 import { CreateDeadLetters1798675200002 } from './create-dead-letters';
+import { CreateInstances1798761600500 } from './create-instances';
 import { CreateJobs1798675200004 } from './create-jobs';
 import { CreateOwner1798761600101 } from './create-owner';
 import { CreateParked1798675200005 } from './create-parked';
@@ -20,4 +21,5 @@ export const migrations = [
   TrackReplayFailures1798761600300,
   TrackParkedMoves1798761600401,
   RecordWhatWeMade1798761600402,
+  CreateInstances1798761600500,
 ];

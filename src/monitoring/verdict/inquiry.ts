@@ -1,0 +1,85 @@
+import { Injectable } from '@nestjs/common';
+import { Catalogue } from '../../catalogue/catalogue';
+import { Broker } from '../../platform/broker/broker';
+import { Shared } from '../../platform/concurrency/shared';
+import { Database } from '../../platform/database/database';
+import { iso } from '../../platform/database/parameters';
+import { readRecentTries } from '../../platform/stats/recent-tries';
+import { ChannelHealth } from '../channel-health';
+import { Depths, orNull } from '../depths';
+import { RiskWatch } from '../risk-watch';
+import type { Facts, PausedJob } from './facts';
+
+/** Gathers the facts for a verdict. It looks side by side, and waits for no server for long. */
+@Injectable()
+export class Inquiry {
+  private readonly jobs = new Shared(() =>
+    // Nothing moves `next_at` while a job is paused, so it is the time of the pause.
+    this.database.query<PausedJob>(
+      `SELECT id, request->>'action' AS action, note, ${iso('next_at')} AS since
+       FROM dlc.jobs WHERE state = 'paused' ORDER BY id LIMIT 1000`,
+    ),
+  );
+  private readonly origins = new Shared(() =>
+    this.database.query<{ queue: string | null }>(
+      `SELECT DISTINCT queue FROM dlc.cause_counts JOIN dlc.causes ON id = cause
+       WHERE count > 0 ORDER BY queue`,
+    ),
+  );
+  private readonly tries = new Shared(() =>
+    readRecentTries(
+      this.database,
+      this.catalogue.queues.flatMap(({ name, target }) => (target ? name : [])),
+    ),
+  );
+
+  constructor(
+    private readonly catalogue: Catalogue,
+    private readonly depths: Depths,
+    private readonly health: ChannelHealth,
+    private readonly riskWatch: RiskWatch,
+    private readonly broker: Broker,
+    private readonly database: Database,
+  ) {}
+
+  async gather(): Promise<Facts> {
+    const { catalogue, broker } = this;
+    const service = this.depths.wholeService();
+    const [whole, all, problems, open, origins, jobs, tries] = await Promise.all([
+      service,
+      this.depths.read(service),
+      this.health.serverProblems(),
+      this.depths.openDeadLetters(),
+      orNull(this.origins.get()),
+      orNull(this.jobs.get()),
+      orNull(this.tries.get()),
+    ]);
+
+    const cutOff = whole.reports.flatMap(({ brokerDown }) => brokerDown ?? []);
+    // A broker that is frozen keeps its connections, and only a probe shows it.
+    if (problems.broker && !broker.problem) cutOff.push({ reason: problems.broker });
+    const [first] = cutOff.sort((one, other) => (one.since ?? '').localeCompare(other.since ?? ''));
+    return {
+      ...this.riskWatch.report,
+      instances: whole.isPartial ? null : whole.reports.length,
+      brokerDown: first && { ...first, instances: cutOff.length },
+      alarm: whole.reports.find(({ alarm }) => alarm)?.alarm,
+      databaseDown: problems.database
+        ? { reason: problems.database, since: catalogue.records.failingSince }
+        : undefined,
+      knowsAllQueues: !all.partial,
+      queues: Object.entries(all.depths).map(([name, depths]) => ({
+        name,
+        target: catalogue.get(name)?.target?.kind,
+        isFifo: catalogue.get(name)?.settings.fifo === true,
+        tries: tries?.get(name),
+        ...depths,
+      })),
+      knowsTries: tries !== null,
+      collectors: Object.entries(all.collectors).map(([name, depths]) => ({ name, ...depths })),
+      deadLetters: open && [...open.values()],
+      origins: origins?.map(({ queue }) => queue) ?? null,
+      pausedJobs: jobs,
+    };
+  }
+}

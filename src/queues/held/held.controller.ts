@@ -1,0 +1,75 @@
+import { Get, Param, Post } from '@nestjs/common';
+import { Catalogue } from '../../catalogue/catalogue';
+import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
+import type { Caller } from '../../platform/access/callers';
+import { Operation } from '../../platform/http/describe';
+import { ValidBody, ValidQuery } from '../../platform/http/input';
+import {
+  givenUpSchema,
+  heldDetailSchema,
+  heldIdSchema,
+  heldPageSchema,
+  heldQuerySchema,
+  triedNowSchema,
+  tryNowRequestSchema,
+  type GivenUp,
+  type HeldDetail,
+  type HeldId,
+  type HeldPage,
+  type HeldQuery,
+  type TriedNow,
+  type TryNowRequest,
+} from './api';
+import { HeldMessages } from './held-messages';
+
+@GuardedController('api/queues/:name/held')
+export class HeldController {
+  constructor(
+    private readonly catalogue: Catalogue,
+    private readonly held: HeldMessages,
+  ) {}
+
+  @Get()
+  @Allow('viewer')
+  @Operation('List the held messages of all instances, longest held first', heldPageSchema)
+  async list(
+    @Param('name') name: string,
+    @ValidQuery(heldQuerySchema) query: HeldQuery,
+  ): Promise<HeldPage> {
+    await this.catalogue.require(name);
+    return this.held.list(name, query);
+  }
+
+  @Get('message')
+  @Allow('viewer')
+  @Operation('Read a held message, with its headers and body', heldDetailSchema)
+  async show(
+    @Param('name') name: string,
+    @ValidQuery(heldIdSchema) { messageId }: HeldId,
+  ): Promise<HeldDetail> {
+    await this.catalogue.require(name);
+    return this.held.show(name, messageId);
+  }
+
+  @Post('dead-letter')
+  @Operation('Give up on a held message', givenUpSchema, 202)
+  async giveUp(
+    @Param('name') name: string,
+    @ValidBody(heldIdSchema) { messageId }: HeldId,
+    @Who() caller: Caller,
+  ): Promise<GivenUp> {
+    await this.catalogue.require(name);
+    return this.held.giveUp(name, messageId, caller.name);
+  }
+
+  @Post('try-now')
+  @Operation('End a Retry-After and the waits of held messages, on every instance', triedNowSchema)
+  async tryNow(
+    @Param('name') name: string,
+    @ValidBody(tryNowRequestSchema) { messageId }: TryNowRequest,
+    @Who() caller: Caller,
+  ): Promise<TriedNow> {
+    await this.catalogue.require(name);
+    return this.held.tryNow(name, messageId, caller.name);
+  }
+}

@@ -1,0 +1,126 @@
+import { Injectable } from '@nestjs/common';
+import { Sender } from '../../catalogue/sender';
+import { SECOND } from '../../common/duration';
+import type { Consumer } from '../../delivery/consumer';
+import { ConsumerSupervisor } from '../../delivery/consumer-supervisor';
+import type { Delivery } from '../../delivery/delivery';
+import { answerCall, takeCalls } from '../../delivery/instances/calls';
+import { Instances } from '../../delivery/instances/instances';
+import { toPlain } from '../../message/properties';
+import { audit, type Change } from '../../platform/audit/audit';
+import { Shared } from '../../platform/concurrency/shared';
+import { Chore } from '../../platform/database/chore';
+import { Database } from '../../platform/database/database';
+import { Trouble } from '../../platform/logging/trouble';
+import { pageAfter } from './held-order';
+import type { AnswerTo, HeldEntry, Question } from './questions';
+
+const LISTEN_EVERY = SECOND / 10;
+const MAX_BODY_SHOWN = 16 * 1024 * 1024;
+
+/**
+ * Answers questions about the messages that this instance holds, whichever instance is asked.
+ * It looks for questions only while it holds any.
+ */
+@Injectable()
+export class Holder extends Chore {
+  /** A give-up that has happened is audited even if PostgreSQL is away at that moment. */
+  private readonly unaudited: Change[] = [];
+  private readonly auditing = new Shared(() => this.writeAudit());
+  private readonly answering = new Trouble('Answering another instance');
+
+  constructor(
+    database: Database,
+    private readonly consumers: ConsumerSupervisor,
+    private readonly instances: Instances,
+    private readonly sender: Sender,
+  ) {
+    super('Listening to other instances', LISTEN_EVERY, database);
+  }
+
+  answer<Asked extends Question>(question: Asked): Promise<AnswerTo<Asked>>;
+  async answer(question: Question): Promise<AnswerTo<Question>> {
+    const consumer = this.consumers.of(question.queue);
+    if (!consumer) return {};
+    switch (question.kind) {
+      case 'list':
+        return this.list(consumer, question);
+      case 'show':
+        return this.show(consumer, question.messageId);
+      case 'give-up':
+        return this.giveUp(consumer, question.messageId, question.who);
+      case 'try-now':
+        return { messages: consumer.tryNow(question.messageId) };
+    }
+  }
+
+  protected async step(): Promise<boolean> {
+    await this.auditing.get();
+    if (!this.instances.mayBeAsked) return false;
+    const { database, instances, answering } = this;
+    // Not awaited, as a give-up waits for a try that is under way.
+    for (const { id, question } of await takeCalls<Question>(database, instances.id))
+      this.answer(question)
+        .then((answer) => answerCall(database, instances.id, id, answer))
+        .then(
+          () => answering.clear(),
+          (error: unknown) => answering.report(error),
+        );
+    return false;
+  }
+
+  private list(
+    consumer: Consumer,
+    { cursor, limit }: Extract<Question, { kind: 'list' }>,
+  ): AnswerTo<{ kind: 'list' }> {
+    const { held } = consumer;
+    const entries = pageAfter(held, cursor, limit).map(([place, delivery]) => ({
+      place,
+      ...entryOf(delivery, consumer),
+    }));
+    return { entries, total: held.length };
+  }
+
+  private show(consumer: Consumer, messageId: string): AnswerTo<{ kind: 'show' }> {
+    const delivery = consumer.held.find(({ id }) => id === messageId);
+    if (!delivery || consumer.plan.role !== 'target') return {};
+    const { message } = delivery;
+    const size = message.body.length;
+    const body =
+      size > MAX_BODY_SHOWN
+        ? null
+        : this.sender.protect(consumer.plan.queue, message).body.toString('base64');
+    const properties = toPlain(message.properties);
+    return { found: { ...entryOf(delivery, consumer), properties, body, size } };
+  }
+
+  private async giveUp(
+    consumer: Consumer,
+    messageId: string,
+    who: string,
+  ): Promise<AnswerTo<{ kind: 'give-up' }>> {
+    const outcome = await consumer.giveUpOn(messageId, who);
+    if (!outcome) return {};
+    const subject = consumer.plan.name;
+    this.unaudited.push({ who, action: 'queue.give-up', subject, details: { messageId, outcome } });
+    await this.auditing.get().catch(() => undefined);
+    return { outcome };
+  }
+
+  private async writeAudit(): Promise<void> {
+    for (let change; (change = this.unaudited[0]); this.unaudited.shift())
+      await audit(this.database, change);
+  }
+}
+
+function entryOf(delivery: Delivery, consumer: Consumer): HeldEntry {
+  const nextTryAt = consumer.nextTryOf(delivery);
+  return {
+    messageId: delivery.id,
+    receivedAt: new Date(delivery.receivedAt).toISOString(),
+    ...delivery.storableError,
+    heldSince: new Date(delivery.heldSince).toISOString(),
+    tries: delivery.holdRecord?.tries ?? 1,
+    nextTryAt: nextTryAt === undefined ? null : new Date(nextTryAt).toISOString(),
+  };
+}
