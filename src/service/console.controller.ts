@@ -1,25 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
-import { Controller, Get, NotFoundException, Param, Res } from '@nestjs/common';
+import { Controller, Get, NotFoundException, Param, Req, Res } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
-import type { FastifyReply } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 
 const BUILT = join(__dirname, '../console');
 
-/** Listed, so that any other path is still answered with a 404 problem document. */
-const PAGES = [
-  '',
-  'causes',
-  'dead-letters',
-  'dead-letters/:id',
-  'jobs',
-  'jobs/:id',
-  'queues',
-  'queues/:name',
-  'send',
-  'audit',
-];
+/** The console's own addresses, with or without a slash at the end. */
+const PAGE = /^(\/(causes|send|audit)|\/(dead-letters|jobs|queues)(\/[^/]+)?)?\/?$/;
 
 const TYPES = new Map([
   ['.js', 'text/javascript; charset=utf-8'],
@@ -44,8 +33,18 @@ function policy(nonce: string): string {
 @Controller()
 @ApiExcludeController()
 export class ConsoleController {
-  @Get(PAGES)
-  async page(@Res({ passthrough: true }) reply: FastifyReply): Promise<string> {
+  @Get('*')
+  async page(
+    @Req() { url, method, headers }: FastifyRequest,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ): Promise<string> {
+    const [path = ''] = url.split('?');
+    if (!PAGE.test(path)) {
+      // A person who mistypes an address gets the console, which says so. A program gets a problem document.
+      const isPerson = headers.accept?.includes('text/html') && !path.startsWith('/api/');
+      if (!isPerson) throw new NotFoundException(`Cannot ${method} ${url}`);
+      reply.status(404);
+    }
     const page = (await built('index.html')).toString();
     const nonce = randomBytes(16).toString('base64');
     reply.headers({

@@ -157,7 +157,7 @@ export function withBrowser() {
   afterAll(() => browser.close());
 
   return async (
-    service: Service,
+    service: Pick<Service, 'url'>,
     path: string,
     options: BrowserContextOptions & { expectedStatuses?: number[] } = {},
   ) => {

@@ -81,7 +81,7 @@ it('gives up on a held message, which becomes a dead letter', async () => {
   expect(await service.deadLetterOf('transfer-2')).toMatchObject({
     cause: expect.stringMatching(/^operator/),
   });
-  await tab.seesNo('Held by this instance');
+  await tab.sees('None is held now');
 });
 
 it('cancels one delayed message, and purges the queue of the rest', async () => {
@@ -214,6 +214,6 @@ it('loads with both servers down, and says so', async () => {
 
   broker.open();
   database.open();
-  await tab.sees('RabbitMQ and PostgreSQL are up');
+  await tab.sees(/All is well|open dead letter/);
   await tab.seesNo('is down');
 });

@@ -5,14 +5,25 @@ interface Props<Data> {
   children: (data: Data) => ReactNode;
 }
 
+/** A query with no data forgets its error at each new try, and the page would flicker. */
+export function useLastError({
+  data,
+  error,
+}: {
+  data: unknown;
+  error: Error | null;
+}): Error | null {
+  const [lastError, setLastError] = useState(error);
+  if (error !== lastError && (error || data !== undefined)) setLastError(error);
+  return lastError;
+}
+
 /** What was read; or that it is on its way; or why it is missing or old. */
 export function Loaded<Data>({
   query: { data, error, refetch },
   children,
 }: Props<Data>): ReactNode {
-  // A query with no data forgets its error at each new try, and the page would flicker.
-  const [lastError, setLastError] = useState(error);
-  if (error !== lastError && (error || data !== undefined)) setLastError(error);
+  const lastError = useLastError({ data, error });
 
   return (
     <>

@@ -57,25 +57,30 @@ export function PagedTable<Item>({
 }: Shape<Item> & { pages: Pages<Page<Item>> }): ReactNode {
   return (
     <Loaded query={pages}>
-      {({ items, total }) => (
+      {({ items }) => (
         <>
           <Table items={items} {...shape} />
-          {pages.hasNextPage && (
-            <footer className="more">
-              <span className="quiet">
-                {number(items.length)} of {number(total)}
-              </span>
-              <button
-                onClick={() =>
-                  void pages.fetchNextPage({ cancelRefetch: !pages.isFetchingNextPage })
-                }
-              >
-                Show more
-              </button>
-            </footer>
-          )}
+          <More pages={pages} />
         </>
       )}
     </Loaded>
+  );
+}
+
+export function More({ pages }: { pages: Pages<Page<unknown>> }): ReactNode {
+  const { items = [], total = 0 } = pages.data ?? {};
+  return (
+    pages.hasNextPage && (
+      <footer className="more">
+        <span className="quiet">
+          {number(items.length)} of {number(total)}
+        </span>
+        <button
+          onClick={() => void pages.fetchNextPage({ cancelRefetch: !pages.isFetchingNextPage })}
+        >
+          Show more
+        </button>
+      </footer>
+    )
   );
 }

@@ -61,8 +61,9 @@ function Count({ value }: { value: number | null }): ReactNode {
 /** The service keeps no history of depths, so this draws what the page has seen. */
 function Backlog({ queue, readAt }: { queue: Queue; readAt: number }): ReactNode {
   const [seen, setSeen] = useState({ at: 0, values: [] as number[] });
-  if (queue.ready === null) return <Count value={null} />;
-  const backlog = queue.ready + (depthsOf(queue)['In flight'] ?? 0) + (queue.retrying ?? 0);
+  const { Ready: ready, 'In flight': inFlight, Retrying: retrying } = depthsOf(queue);
+  if (ready === null || inFlight === null || retrying === null) return <Count value={null} />;
+  const backlog = ready + inFlight + retrying;
   if (seen.at !== readAt)
     setSeen({ at: readAt, values: [...seen.values, backlog].slice(-READINGS_KEPT) });
   return (
@@ -75,8 +76,8 @@ function Backlog({ queue, readAt }: { queue: Queue; readAt: number }): ReactNode
 }
 
 function Delivered({ name }: { name: string }): ReactNode {
-  const { data } = useRead<Stats>(`${queuePath(name)}/stats?range=1h`, RELAXED);
-  if (!data) return <Count value={null} />;
+  const { data, error } = useRead<Stats>(`${queuePath(name)}/stats?range=1h`, RELAXED);
+  if (!data || error) return <Count value={null} />;
   return (
     <SparkBars
       label={`${number(data.totals.acked)} delivered`}

@@ -21,10 +21,10 @@ export function OverviewScreen(): ReactNode {
 
   return (
     <Screen title="Overview">
+      <Verdict linkedQueues={queues.data?.items.map(({ name }) => name) ?? []} />
       <Loaded query={queues}>
         {({ items }) => (
           <>
-            <Verdict queues={items} causes={causes.data?.total} />
             {isUnused && <FirstSteps />}
             {items.length > 0 && (
               <Card title="Queues">

@@ -1,47 +1,56 @@
 import type { ReactNode } from 'react';
+import { Link } from 'wouter';
 import { counted } from '../../common/text';
 import { Callout } from '../controls/callout';
-import { isTroubled, QueueTrouble } from '../queues/queue-trouble';
-import { useHealth } from '../rest/queries';
-import type { Queue } from '../rest/types';
+import { Relative } from '../controls/time';
+import { withQuery } from '../rest/paths';
+import { useVerdict } from '../rest/queries';
+import type { Finding } from '../rest/types';
+import { Findings, isOutage } from './finding';
 
-/** Is anything wrong, since when, and whose fault is it? */
-export function Verdict({ queues, causes }: { queues: Queue[]; causes?: number }): ReactNode {
-  const { data, error } = useHealth();
+/** The service's own verdict, which `dlc status` prints too. Its outages are above, on every page. */
+export function Verdict({ linkedQueues }: { linkedQueues: string[] }): ReactNode {
+  const { data, error } = useVerdict();
   if (!data || error) return null;
-  const {
-    broker,
-    database,
-    queues: { collectors },
-  } = data.details;
-  // Every queue is disconnected then, and the outage above says why.
-  if (broker.status === 'down') return null;
-  const troubled = queues.filter(isTroubled);
-  const stuck = Object.entries(collectors).filter(([, { state }]) => state === 'disconnected');
-  const isFlowing =
-    troubled.length + stuck.length === 0 && database.status === 'up' && !broker.alarm;
+  const { level, headline, findings, instances, deadLetters } = data;
+  if (level === 'well')
+    return (
+      <Callout tone="good" title={headline}>
+        RabbitMQ and PostgreSQL are up, no queue is holding, and no dead letter is open.{' '}
+        {instances !== null && instances > 1 && `This covers all ${instances} instances.`}
+      </Callout>
+    );
 
+  const origins = findings.filter(({ kind }) => kind === 'dead-letters');
+  // A box for each queue that has dead letters would push the rest of the overview out of sight.
+  const isFolded = origins.length > 1;
+  const boxed = findings.filter(
+    (finding) => !isOutage(finding) && !(isFolded && finding.kind === 'dead-letters'),
+  );
   return (
-    <div className="stack">
-      {troubled.map((queue) => (
-        <QueueTrouble key={queue.name} queue={queue} isLinked />
-      ))}
-      {stuck.map(([name, { reason }]) => (
-        <Callout key={name} tone="bad" title={`Dead letters are not being collected from ${name}`}>
-          <code className="reason">{reason}</code>
-        </Callout>
-      ))}
-      {isFlowing && causes === 0 && (
-        <Callout tone="good" title="All is well">
-          RabbitMQ and PostgreSQL are up, no queue is holding, and no dead letter is open.
-        </Callout>
-      )}
-      {isFlowing && !!causes && (
-        <Callout tone="accent" title="Messages are flowing, but some were given up on">
-          RabbitMQ and PostgreSQL are up and no queue is holding. Open dead letters have{' '}
-          {counted(causes, 'cause')}.
-        </Callout>
-      )}
-    </div>
+    <>
+      <Findings findings={boxed} linkedQueues={linkedQueues} />
+      {isFolded && <Origins findings={origins} total={deadLetters ?? 0} />}
+    </>
+  );
+}
+
+function Origins({ findings, total }: { findings: Finding[]; total: number }): ReactNode {
+  return (
+    <Callout tone="warn" title={counted(total, 'open dead letter')}>
+      See their causes, then replay or discard them.
+      <ul className="bounded">
+        {findings.map(({ queue, title, since }) => (
+          <li key={queue ?? ''}>
+            <Link href={withQuery('/causes', { queue })}>{title}</Link>
+            {since && (
+              <>
+                , the oldest from <Relative at={since} />
+              </>
+            )}
+          </li>
+        ))}
+      </ul>
+    </Callout>
   );
 }

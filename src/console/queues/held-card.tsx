@@ -1,74 +1,104 @@
-import type { ReactNode } from 'react';
-import { ConfirmButton } from '../controls/actions';
+import { useState, type ReactNode } from 'react';
+import { counted } from '../../common/text';
 import { Loaded } from '../controls/loaded';
 import { Card, Empty } from '../controls/page';
-import { Table } from '../controls/table';
+import { More, Table } from '../controls/table';
 import { Relative } from '../controls/time';
-import { call } from '../rest/client';
 import { queuePath } from '../rest/paths';
-import { LIVE, useRead } from '../rest/queries';
-import type { HeldMessage, Page } from '../rest/types';
+import { LIVE, usePages } from '../rest/queries';
+import type { HeldMessage, HeldPage, Queue } from '../rest/types';
 import { useMayChange } from '../shell/caller';
 import { number } from '../wording/amounts';
+import { GiveUpButton, TryNowButton } from './held-actions';
+import { HeldMessageCard, NextTry } from './held-message';
 
-/** The service's order changes with every probe, which would move a button from under the pointer. */
-function byArrival(one: HeldMessage, other: HeldMessage): number {
+const PAGE_SIZE = 50;
+
+export function HeldCard({ queue: { name, state, held, target } }: { queue: Queue }): ReactNode {
+  // Once shown it stays, so that the page does not jump when the count touches zero.
+  const [isShown, setShown] = useState(false);
+  if (!isShown && target && (state === 'holding' || !!held)) setShown(true);
+  return isShown && <HeldList queue={name} />;
+}
+
+function HeldList({ queue }: { queue: string }): ReactNode {
+  const mayChange = useMayChange();
+  const pages = usePages<HeldPage>(`${queuePath(queue)}/held?limit=${PAGE_SIZE}`, LIVE);
+  const { items = [], total = 0, partial } = pages.data ?? {};
+  const [openedId, open] = useState<string>();
   return (
-    one.receivedAt.localeCompare(other.receivedAt) || one.messageId.localeCompare(other.messageId)
+    <>
+      <Card
+        title="Held messages"
+        actions={
+          total > 0 && (
+            <>
+              <span className="quiet">{counted(total, 'message')}, longest held first</span>
+              {mayChange && <TryNowButton queue={queue} words="Try all now" />}
+            </>
+          )
+        }
+      >
+        {partial && (
+          <p className="unread">Other instances cannot be asked just now, so there may be more.</p>
+        )}
+        <Loaded query={pages}>
+          {() => (
+            <div className="bounded" tabIndex={0}>
+              <Table
+                items={withKeys(items)}
+                keyOf={({ key }) => key}
+                empty={<Empty title={partial ? 'None on this instance' : 'None is held now'} />}
+                columns={[
+                  {
+                    title: 'Message',
+                    kind: 'main',
+                    cell: ({ messageId, error }) => (
+                      <>
+                        <code>{messageId}</code>
+                        <small>{error}</small>
+                      </>
+                    ),
+                  },
+                  { title: 'First held', cell: ({ heldSince }) => <Relative at={heldSince} /> },
+                  { title: 'Tries', kind: 'number', cell: ({ tries }) => number(tries) },
+                  { title: 'Next try', cell: ({ nextTryAt }) => <NextTry at={nextTryAt} /> },
+                  {
+                    title: 'Actions',
+                    kind: 'control',
+                    cell: ({ messageId }) => (
+                      <div className="row unbroken">
+                        <button onClick={() => open(messageId)}>Read</button>
+                        {mayChange && <GiveUpButton {...{ queue, messageId }} />}
+                      </div>
+                    ),
+                  },
+                ]}
+              />
+            </div>
+          )}
+        </Loaded>
+        <More pages={pages} />
+      </Card>
+      {openedId !== undefined && (
+        <HeldMessageCard
+          key={openedId}
+          queue={queue}
+          messageId={openedId}
+          listed={items.find(({ messageId }) => messageId === openedId)}
+          close={() => open(undefined)}
+        />
+      )}
+    </>
   );
 }
 
-export function HeldCard({ name }: { name: string }): ReactNode {
-  const path = queuePath(name);
-  const mayChange = useMayChange();
-  const held = useRead<Page<HeldMessage>>(`${path}/held`, LIVE);
-  return (
-    <Card
-      title="Held by this instance"
-      actions={held.data && <span className="quiet">{number(held.data.total)} tried so far</span>}
-    >
-      <div className="bounded" tabIndex={0}>
-        <Loaded query={held}>
-          {({ items }) => (
-            <Table
-              items={[...items].sort(byArrival)}
-              keyOf={({ messageId, receivedAt }) => messageId + receivedAt}
-              empty={<Empty title="None at this moment" />}
-              columns={[
-                {
-                  title: 'Message',
-                  kind: 'main',
-                  cell: ({ messageId, error }) => (
-                    <>
-                      <code>{messageId}</code>
-                      <small>{error}</small>
-                    </>
-                  ),
-                },
-                { title: 'Received', cell: ({ receivedAt }) => <Relative at={receivedAt} /> },
-                mayChange && {
-                  title: 'Actions',
-                  kind: 'control',
-                  cell: ({ messageId }) => (
-                    <ConfirmButton
-                      words="Give up"
-                      title="Give up on this message?"
-                      act={() =>
-                        call('POST', `${path}/held/dead-letter`, { messageId }).then(
-                          () => `${messageId} becomes a dead letter`,
-                        )
-                      }
-                    >
-                      <code>{messageId}</code> becomes a dead letter, which you can repair and
-                      replay.
-                    </ConfirmButton>
-                  ),
-                },
-              ]}
-            />
-          )}
-        </Loaded>
-      </div>
-    </Card>
-  );
+/** Two messages may have one id, and each needs a row. */
+function withKeys(messages: HeldMessage[]): (HeldMessage & { key: string })[] {
+  const seen = new Map<string, number>();
+  return messages.map((message) => {
+    const repeats = seen.get(message.messageId) ?? 0;
+    seen.set(message.messageId, repeats + 1);
+    return { ...message, key: `${repeats} ${message.messageId}` };
+  });
 }

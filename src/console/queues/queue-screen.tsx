@@ -1,11 +1,13 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { Badge } from '../controls/badge';
+import { Callout } from '../controls/callout';
 import { Facts } from '../controls/facts';
 import { Loaded } from '../controls/loaded';
 import { Screen } from '../controls/page';
+import { Findings } from '../overview/finding';
 import { queuePath, withQuery } from '../rest/paths';
-import { LIVE, useRead } from '../rest/queries';
+import { LIVE, useRead, useVerdict } from '../rest/queries';
 import type { Queue } from '../rest/types';
 import { useMayChange } from '../shell/caller';
 import { number } from '../wording/amounts';
@@ -15,7 +17,6 @@ import { GroupsCard } from './groups-card';
 import { HeldCard } from './held-card';
 import { QueueActions } from './queue-actions';
 import { describeQueue } from './queue-name';
-import { QueueTrouble } from './queue-trouble';
 import { SettingsCard } from './settings-card';
 import { UsageCard } from './usage-card';
 
@@ -37,7 +38,7 @@ export function QueueScreen({ name }: { name: string }): ReactNode {
             <QueueTrouble queue={queue} />
             <Depths queue={queue} />
             {!!queue.waitingGroups && <GroupsCard name={name} />}
-            {queue.state === 'holding' && <HeldCard name={name} />}
+            <HeldCard queue={queue} />
             <UsageCard name={name} />
             {!!queue.delayed && <DelayedCard name={name} />}
             <SettingsCard queue={queue} />
@@ -45,6 +46,24 @@ export function QueueScreen({ name }: { name: string }): ReactNode {
         )}
       </Loaded>
     </Screen>
+  );
+}
+
+function QueueTrouble({ queue: { name, state, reason } }: { queue: Queue }): ReactNode {
+  const { data, error } = useVerdict();
+  // The figures below count the dead letters, and lead to them.
+  const findings = data?.findings.filter(
+    ({ queue, kind }) => queue === name && kind !== 'dead-letters',
+  );
+  return (
+    <>
+      {findings && !error && <Findings findings={findings} />}
+      {state === 'idle' && reason && (
+        <Callout tone="plain" title={`${name} is idle`}>
+          <code className="reason">{reason}</code>
+        </Callout>
+      )}
+    </>
   );
 }
 

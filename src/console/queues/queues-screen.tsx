@@ -27,30 +27,40 @@ export function QueuesScreen(): ReactNode {
         }
       >
         <Loaded query={useQueues()}>
-          {({ items }) => (
-            <Table
-              items={items}
-              keyOf={({ name }) => name}
-              empty={
-                <Empty title="No queues yet">
-                  A queue keeps messages until they are delivered or received.
-                </Empty>
-              }
-              columns={[
-                { title: 'Queue', kind: 'main', cell: (queue) => <QueueName queue={queue} /> },
-                { title: 'State', cell: ({ state }) => <Badge state={state} /> },
-                { title: 'Ready', kind: 'number', cell: ({ ready }) => number(ready) },
-                {
-                  title: 'Time to live',
-                  kind: 'number',
-                  cell: ({ ttl }) => (ttl ? formatDuration(ttl) : 'no limit'),
-                },
-                {
-                  title: 'Made in',
-                  cell: ({ madeIn }) => (madeIn === 'config' ? 'config file' : 'console or API'),
-                },
-              ]}
-            />
+          {({ items, partial }) => (
+            <>
+              {partial && (
+                <p className="unread">
+                  Queues made in the console or the API are missing from this list, as PostgreSQL
+                  has not been reached since the service started.
+                </p>
+              )}
+              <Table
+                items={items}
+                keyOf={({ name }) => name}
+                empty={
+                  !partial && (
+                    <Empty title="No queues yet">
+                      A queue keeps messages until they are delivered or received.
+                    </Empty>
+                  )
+                }
+                columns={[
+                  { title: 'Queue', kind: 'main', cell: (queue) => <QueueName queue={queue} /> },
+                  { title: 'State', cell: ({ state }) => <Badge state={state} /> },
+                  { title: 'Ready', kind: 'number', cell: ({ ready }) => number(ready) },
+                  {
+                    title: 'Time to live',
+                    kind: 'number',
+                    cell: ({ ttl }) => (ttl ? formatDuration(ttl) : 'no limit'),
+                  },
+                  {
+                    title: 'Made in',
+                    cell: ({ madeIn }) => (madeIn === 'config' ? 'config file' : 'console or API'),
+                  },
+                ]}
+              />
+            </>
           )}
         </Loaded>
       </Card>

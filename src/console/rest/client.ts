@@ -21,6 +21,19 @@ export function isRefusedToken(error: unknown): boolean {
   return error instanceof ApiError && error.status === 401;
 }
 
+export function isUnanswered(error: unknown): boolean {
+  return error instanceof ApiError && error.status === 0;
+}
+
+/** Whether the same request may well succeed later, as the service or a server of its is away. */
+export function isPassing(error: unknown): boolean {
+  return isUnanswered(error) || (error instanceof ApiError && error.status >= 500);
+}
+
+function noAnswer(): never {
+  throw new ApiError(0, 'The service does not answer');
+}
+
 async function request(
   method: string,
   path: string,
@@ -37,24 +50,21 @@ async function request(
       ...(body && { 'Content-Type': 'application/json' }),
     },
     signal,
-  }).catch(() => {
-    throw new ApiError(0, 'The service does not answer');
-  });
-  // The health report is wanted most when it comes with a 503.
-  const isReport =
-    path === '/health' && response.headers.get('Content-Type')?.startsWith('application/json');
-  if (response.ok || isReport) return response;
+  }).catch(noAnswer);
+  if (response.ok) return response;
   const problem = (await response.json().catch(() => ({}))) as { detail?: string };
+  // The service explains its errors. One with no detail is a proxy's, or comes during a shutdown.
+  if (problem.detail === undefined && response.status >= 500) noAnswer();
   throw new ApiError(response.status, problem.detail ?? `The service answered ${response.status}`);
 }
 
 export async function call<Answer>(method: string, path: string, body?: object): Promise<Answer> {
   // A frozen service must not pass for a quiet one.
   const signal = method === 'GET' ? AbortSignal.timeout(READ_TIMEOUT) : undefined;
-  return (await request(method, path, body, signal)).json() as Promise<Answer>;
+  return (await request(method, path, body, signal)).json().catch(noAnswer) as Promise<Answer>;
 }
 
 /** It may take as long as it needs. */
 export async function download(path: string): Promise<Blob> {
-  return (await request('GET', path)).blob();
+  return (await request('GET', path)).blob().catch(noAnswer);
 }

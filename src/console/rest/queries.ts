@@ -8,18 +8,28 @@ import {
   type UseMutationResult,
   type UseQueryResult,
 } from '@tanstack/react-query';
-import { call, isRefusedToken } from './client';
+import { call, isPassing, isRefusedToken } from './client';
 import { withQuery } from './paths';
-import type { Exchange, Health, Page, Queue } from './types';
+import type { Exchange, Page, QueuePage, Verdict } from './types';
 
 export const INFO = '/api/info';
 export const LIVE = 2000;
 export const RELAXED = 10_000;
 
+/** What could not be read in an outage is read until it can be, so no page needs a reload. */
+function untilRecovered({ state }: { state: { error: Error | null } }): number | false {
+  return isPassing(state.error) && LIVE;
+}
+
 // The browser's idea of being offline says nothing about a service on loopback.
 export const queryClient: QueryClient = new QueryClient({
   defaultOptions: {
-    queries: { retry: false, networkMode: 'always', refetchOnWindowFocus: false },
+    queries: {
+      retry: false,
+      networkMode: 'always',
+      refetchOnWindowFocus: false,
+      refetchInterval: untilRecovered,
+    },
     mutations: { networkMode: 'always' },
   },
   queryCache: new QueryCache({
@@ -35,7 +45,7 @@ export function useRead<Answer>(path: string, every?: number): UseQueryResult<An
   return useQuery({
     queryKey: [path],
     queryFn: () => call<Answer>('GET', path),
-    refetchInterval: every,
+    refetchInterval: every ?? untilRecovered,
     refetchOnWindowFocus: every !== undefined,
   });
 }
@@ -53,7 +63,7 @@ export function usePages<Listed extends Page<unknown>>(
     initialPageParam: '',
     getNextPageParam: ({ next }) => next,
     select: ({ pages }) => ({ ...pages[0], items: pages.flatMap(({ items }) => items) }) as Listed,
-    refetchInterval: every,
+    refetchInterval: every ?? untilRecovered,
   });
 }
 
@@ -76,7 +86,7 @@ export function useChange<Answer, Input = void>(
   });
 }
 
-export function useQueues(): UseQueryResult<Page<Queue>> {
+export function useQueues(): UseQueryResult<QueuePage> {
   return useRead('/api/queues', LIVE);
 }
 
@@ -84,6 +94,6 @@ export function useExchanges(): UseQueryResult<Page<Exchange>> {
   return useRead('/api/exchanges', RELAXED);
 }
 
-export function useHealth(): UseQueryResult<Health> {
-  return useRead('/health', LIVE);
+export function useVerdict(): UseQueryResult<Verdict> {
+  return useRead('/api/status', LIVE);
 }

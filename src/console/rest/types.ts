@@ -1,5 +1,3 @@
-import type { AllDepths } from '../../monitoring/depths';
-
 export type { AuditEntry } from '../../platform/audit/api';
 export type * from '../../dead-letters/api';
 export type { Page } from '../../platform/http/page';
@@ -7,14 +5,3 @@ export type { DryRun, Job, JobRequestInput } from '../../dead-letters/jobs/api';
 export type * from '../../queues/api';
 export type * from '../../queues/held/api';
 export type * from '../../monitoring/api';
-
-export interface ServerHealth {
-  status: 'up' | 'down';
-  message?: string;
-  since?: string;
-  alarm?: string;
-}
-
-export interface Health {
-  details: { broker: ServerHealth; database: ServerHealth; queues: AllDepths };
-}

@@ -1,9 +1,10 @@
 import { useEffect, useRef, type ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { Notice } from '../controls/notice';
-import { useHealth } from '../rest/queries';
+import { useVerdict } from '../rest/queries';
 import { number } from '../wording/amounts';
 import { useInfo, useMayChange } from './caller';
+import { Fallback } from './fallback';
 import logo from './logo.svg';
 import { Outages } from './outages';
 import { signOut } from './sign-in';
@@ -26,8 +27,6 @@ export function Layout({ children }: { children: ReactNode }): ReactNode {
   const { environment, caller, needsToken } = useInfo();
   const mayChange = useMayChange();
   const [path] = useLocation();
-  const depths = Object.values(useHealth().data?.details.queues.depths ?? {});
-  const open = depths.reduce((sum, { deadLetters }) => sum + (deadLetters ?? 0), 0);
 
   // As after loading a page, the keyboard and a screen reader start from the top of the new one.
   const main = useRef<HTMLElement>(null);
@@ -59,17 +58,14 @@ export function Layout({ children }: { children: ReactNode }): ReactNode {
               href={href}
               aria-current={href === `/${path.split('/')[1] ?? ''}` ? 'page' : undefined}
             >
-              {words}{' '}
-              {href === '/dead-letters' && open > 0 && (
-                <span className="tally">{number(open)}</span>
-              )}
+              {words} {href === '/dead-letters' && <OpenDeadLetters />}
             </Link>
           ))}
         </nav>
       </header>
       <main id="main" ref={main} tabIndex={-1}>
         <Outages />
-        {children}
+        <Fallback key={path}>{children}</Fallback>
         <Notice />
       </main>
       <footer className="account">
@@ -87,4 +83,11 @@ export function Layout({ children }: { children: ReactNode }): ReactNode {
       </footer>
     </div>
   );
+}
+
+function OpenDeadLetters(): ReactNode {
+  const { data, error } = useVerdict();
+  if (!data) return null;
+  const open = error ? null : data.deadLetters;
+  return open !== 0 && <span className={open ? 'tally' : 'quiet'}>{number(open)}</span>;
 }
