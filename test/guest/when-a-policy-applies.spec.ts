@@ -251,9 +251,10 @@ it('drops no held Nest request where queues are quorum queues by default', async
   const request = `{"pattern":"sales.record","data":${sale('held')}}`;
   await stage.publish(request, { messageId: 'held' }, 'sales-rpc-queue');
 
+  // Probes slow to one a second, so this many tries outlast more renewals than the limit allows.
   await eventually(async () => {
-    const { totals } = await service.get('/api/queues/sales-rpc-queue/stats');
-    expect(totals.received).toBeGreaterThan(5);
+    const { items } = await service.get('/api/queues/sales-rpc-queue/held');
+    expect(items[0]?.tries).toBeGreaterThan(13);
   });
   await stage.sql('ALTER TABLE moved RENAME TO sales');
   await stage.rows(1);
