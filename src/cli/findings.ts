@@ -13,14 +13,14 @@ const CULPRITS = {
 } as const;
 
 export function describeFinding(finding: Finding): string {
-  const { kind, severity, title, reason, since, culprit, quietUntil, advice } = finding;
+  const { severity, title, reason, since, culprit, quietUntil, advice } = finding;
   return fields([
     [severity === 'error' ? 'ERROR' : 'Warning', title],
     ['  Reason', reason],
     ['  Since', since && `${moment(since)} (${ago(since)})`],
     ['  Due to', culprit && CULPRITS[culprit]],
     ['  Next try', quietUntil && `${moment(quietUntil)} (${fromNow(quietUntil)}), by Retry-After`],
-    [kind === 'risk' ? '  Fix' : '  Advice', advice],
+    ['  Advice', advice],
     ['  Run', commandFor(finding)],
   ]);
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { counted } from '../common/text';
 import type { Job } from '../dead-letters/jobs/api';
 import type { Verdict } from '../monitoring/api';
-import type { QueueDepths } from '../monitoring/depths';
+import type { AllDepths, QueueDepths } from '../monitoring/depths';
 import type { RiskReport } from '../monitoring/risk-watch';
 import type { Page } from '../platform/http/page';
 import { SHORT_SILENCE, type Client } from './api/client';
@@ -88,12 +88,29 @@ function report(address: string, health: Health, verdict: Verdict | null, jobs: 
       ['PostgreSQL', serverState(details.database)],
       ['Dead letters', verdict && `${number(verdict.deadLetters)} open`],
     ]),
-    ...(verdict?.findings ?? []).map(describeFinding),
+    ...(verdict?.findings ?? []).filter(({ kind }) => kind !== 'risk').map(describeFinding),
+    !verdict && troubledCollectors(details.queues),
+    // From the health report, so that they are shown without a token too.
+    ...(details.broker.risks ?? []).map(({ queue, problem, fix }) =>
+      fields([
+        ['Risk', `${queue}: ${problem}`],
+        ['Fix', fix],
+      ]),
+    ),
     queues.length > 0 && table(queues, [...COLUMNS, ...occasional, ...why]),
     jobs.length > 0 && table(jobs, JOB_COLUMNS),
   ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+function troubledCollectors({ collectors }: AllDepths): string {
+  return fields(
+    Object.entries(collectors).map(([name, { state, reason }]) => [
+      'Collector',
+      reason && `${name} is ${state}: ${reason}`,
+    ]),
+  );
 }
 
 function serverState({ status, message, alarm }: ServerHealth): string {

@@ -137,10 +137,12 @@ it('shows and gives up on an encrypted message of the other, and writes none of 
   });
 });
 
-it('names a queue whose tries all fail, and forgets an instance as soon as it has stopped', async () => {
+it('names a queue whose tries have begun to fail, and forgets an instance as soon as it has stopped', async () => {
+  await stage.publishSales(50, 'good', 'flaky');
+  await eventually(() => expect(target.delivered).toHaveLength(50));
   target.rule = () => 500;
-  await stage.publishSales(4, 'flaky', 'flaky');
-  const failing = { kind: 'failing', queue: 'flaky', count: 4, since: expect.any(String) };
+  await stage.publishSales(6, 'flaky', 'flaky');
+  const failing = { kind: 'failing', queue: 'flaky', count: 6, since: expect.any(String) };
   await verdictBecomes({ level: 'error', findings: [failing, { kind: 'dead-letters' }] });
 
   await both[1].stop();

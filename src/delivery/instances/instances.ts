@@ -50,6 +50,9 @@ export class Instances extends Chore implements BeforeApplicationShutdown {
       alarm,
       queues: notable(this.consumers.queueStatuses),
       collectors: notable(this.consumers.collectorStatuses),
+      retries: this.consumers.all.flatMap(({ plan, observer: { retriesInRow } }) =>
+        plan.role === 'target' && retriesInRow ? [[plan.name, retriesInRow]] : [],
+      ),
     };
   }
 

@@ -1,5 +1,6 @@
 import type { QueueStatus } from '../../catalogue/status';
 import type { Problem } from '../../platform/logging/trouble';
+import type { RetriesInRow } from '../../platform/stats/observer';
 
 /** What one instance tells the others. It holds no bodies, and only errors that are safe for logs. */
 export interface Report {
@@ -9,6 +10,8 @@ export interface Report {
   /** Only the queues that have messages in hand or are in trouble, so an idle report is empty. */
   queues: [name: string, status: QueueStatus][];
   collectors: [name: string, status: QueueStatus][];
+  /** Only the queues whose latest try failed. */
+  retries: [name: string, retries: RetriesInRow][];
 }
 
 export interface InstanceReport extends Report {

@@ -1,4 +1,5 @@
 import type { QueueStatus } from '../../catalogue/status';
+import type { RetriesInRow } from '../../platform/stats/observer';
 import { combine, type InstanceReport, type Share } from './report';
 
 /** What all instances report, put together so that each of them gives the same answer. */
@@ -32,6 +33,13 @@ export class WholeService {
       this.shares.queues.get(name) ?? [],
       hasTarget ? { state: 'consuming', unacked: 0, held: 0 } : { state: 'idle', unacked: 0 },
     );
+  }
+
+  /** The longest run on any instance. */
+  retriesInRow(queue: string): RetriesInRow | undefined {
+    return this.reports
+      .flatMap(({ retries }) => retries.flatMap(([name, run]) => (name === queue ? run : [])))
+      .sort((one, other) => other.count - one.count)[0];
   }
 
   ofCollector(name: string): QueueStatus {

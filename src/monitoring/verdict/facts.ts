@@ -1,6 +1,7 @@
 import type { QueuePlan } from '../../catalogue/queue-plan';
 import type { OpenDeadLetters } from '../../dead-letters/browse/causes';
 import type { Problem } from '../../platform/logging/trouble';
+import type { RetriesInRow } from '../../platform/stats/observer';
 import type { RecentTries } from '../../platform/stats/recent-tries';
 import type { CollectorDepths, QueueDepths } from '../depths';
 import type { RiskReport } from '../risk-watch';
@@ -10,6 +11,7 @@ export interface QueueFacts extends QueueDepths {
   target: NonNullable<QueuePlan['target']>['kind'] | undefined;
   isFifo: boolean;
   tries?: RecentTries;
+  retriesInRow?: RetriesInRow;
 }
 
 export interface PausedJob {

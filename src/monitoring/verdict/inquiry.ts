@@ -73,6 +73,7 @@ export class Inquiry {
         target: catalogue.get(name)?.target?.kind,
         isFifo: catalogue.get(name)?.settings.fifo === true,
         tries: tries?.get(name),
+        retriesInRow: whole.retriesInRow(name),
         ...depths,
       })),
       knowsTries: tries !== null,

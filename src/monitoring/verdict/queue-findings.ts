@@ -2,9 +2,8 @@ import { counted } from '../../common/text';
 import { serverBehind } from '../../delivery/holding-state';
 import type { Finding } from '../api';
 import { isBrokerDownForAll, type Facts, type QueueFacts } from './facts';
+import { failureFindings } from './failure-findings';
 
-/** Fewer failures than this, with none waiting for a retry, are just some dead letters. */
-const MIN_FAILURES = 5;
 const SERVERS = { database: 'PostgreSQL', broker: 'RabbitMQ' } as const;
 
 type QueueFinding = Omit<Finding, 'queue'>;
@@ -94,32 +93,6 @@ function holding(queue: QueueFacts, { databaseDown }: Facts): QueueFinding {
     count: held ?? undefined,
     quietUntil,
     advice: `${remedy} Its messages stay in the queue, and spend no attempts.`,
-  };
-}
-
-/** It lasts while the failed messages wait for a retry, or go on becoming dead letters. */
-function* failureFindings(queue: QueueFacts): Generator<QueueFinding> {
-  const { name, target, tries, retrying, deadLetters } = queue;
-  if (!target) return;
-  const { failed = 0, delivered = 0, isCurrent = false, failingSince = null } = tries ?? {};
-  // Statistics are saved every two seconds, so the first retries can be here before they are.
-  const isFailing = retrying
-    ? failed > delivered || !tries
-    : failed > delivered && failed >= MIN_FAILURES && isCurrent && Boolean(deadLetters);
-  if (!isFailing) return;
-  yield {
-    kind: 'failing',
-    severity: 'error',
-    culprit: retrying ? 'target' : null,
-    title: `Most tries on ${name} fail`,
-    reason:
-      tries &&
-      `${failed.toLocaleString('en')} of the last ${(failed + delivered).toLocaleString('en')} failed`,
-    since: failingSince,
-    count: retrying ?? undefined,
-    advice: retrying
-      ? `With ${counted(retrying, 'message')} waiting for a retry, dead letters will follow. Mend the target, or pause the queue so that no more attempts are spent.`
-      : 'They are becoming dead letters, whose cause says why. Pause the queue if the target is at fault.',
   };
 }
 

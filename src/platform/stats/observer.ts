@@ -18,6 +18,12 @@ export type Statistic = (typeof STATISTICS)[number];
 export type Counts = Record<Statistic | 'held' | 'gaveUp', number>;
 export type Settlement = Exclude<keyof Counts, 'sent' | 'bytes' | 'received'>;
 
+/** The tries that have ended in a retry since the last delivery. */
+export interface RetriesInRow {
+  count: number;
+  since: string;
+}
+
 type AttemptListener = (queue: string, milliseconds: number) => void;
 
 /** Is told what happens to one queue's messages on this instance. */
@@ -26,6 +32,7 @@ export class QueueObserver {
   readonly counts = Object.fromEntries(
     [...STATISTICS, 'held', 'gaveUp'].map((name) => [name, 0]),
   ) as Counts;
+  retriesInRow: RetriesInRow | undefined;
 
   constructor(
     private readonly queue: string,
@@ -49,6 +56,9 @@ export class QueueObserver {
 
   settled(how: Settlement, count = 1): void {
     this.counts[how] += count;
+    if (how === 'acked') this.retriesInRow = undefined;
+    else if (how === 'retried')
+      (this.retriesInRow ??= { count: 0, since: new Date().toISOString() }).count += count;
   }
 }
 
