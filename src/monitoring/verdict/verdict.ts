@@ -18,7 +18,7 @@ export function verdictOn(facts: Facts): Verdict {
   const isError = ({ severity }: Finding): boolean => severity === 'error';
   const findings = [...all.filter(isError), ...all.filter((finding) => !isError(finding))];
   const [worst] = findings;
-  const more = findings.length > 1 ? `, and ${counted(findings.length - 1, 'more finding')}` : '';
+  const more = findings.length > 1 ? ` (${counted(findings.length - 1, 'more finding')})` : '';
   return {
     level: worst?.severity ?? 'well',
     headline: worst ? worst.title + more : 'All is well',
