@@ -22,6 +22,13 @@ export interface Draft extends Pick<Message, 'id' | 'body' | 'properties'> {
   ttl?: number;
 }
 
+/** Lets a send that is tried again skip the copies that it has made. */
+export interface SendWatcher<Sent extends Draft = Draft> {
+  has(queue: string, draft: Sent): boolean;
+  /** Told of all work as it begins. `drafts` are stored if it succeeds. */
+  follow(queue: string, drafts: Sent[], storing: Promise<unknown>): void;
+}
+
 interface Retry {
   message: Message;
   wait: number;
@@ -52,12 +59,20 @@ export class Sender {
   }
 
   /** Each queue has `timeout` ms from the start of its turn. After an error, no more turns start. */
-  async sendToEach(queues: QueuePlan[], drafts: Draft[], timeout: number): Promise<void> {
+  async sendToEach<Sent extends Draft>(
+    queues: QueuePlan[],
+    drafts: Sent[],
+    timeout: number,
+    watcher?: SendWatcher<Sent>,
+  ): Promise<void> {
     const failed = new AbortController();
     const sends = queues.map((queue) =>
       this.inTurn(drafts, async () => {
         failed.signal.throwIfAborted();
-        await within(timeout, this.store(queue, drafts));
+        const missing = drafts.filter((draft) => !watcher?.has(queue.name, draft));
+        const storing = this.store(queue, missing, watcher);
+        watcher?.follow(queue.name, [], storing);
+        await within(timeout, storing);
       }),
     );
     await Promise.all(sends).catch((error: unknown) => {
@@ -109,19 +124,34 @@ export class Sender {
     return bytes < LARGE_SEND ? send() : this.budget.run(bytes, send);
   }
 
-  private async store(queue: QueuePlan, drafts: Draft[]): Promise<void> {
-    const messages = drafts.map((draft) => this.prepare(draft, queue));
+  private async store<Sent extends Draft>(
+    queue: QueuePlan,
+    drafts: Sent[],
+    watcher?: SendWatcher<Sent>,
+  ): Promise<void> {
+    const { name, settings } = queue;
+    const copies = drafts.map((draft) => ({ draft, message: this.prepare(draft, queue) }));
     // A FIFO message takes its place in the order first, and waits there.
-    const isParked = ({ journey }: Message): boolean =>
-      !queue.settings.fifo && journey.notBefore !== undefined;
+    const isParked = ({ message }: { message: Message }): boolean =>
+      !settings.fifo && message.journey.notBefore !== undefined;
 
-    await insertParked(this.database, queue.name, messages.filter(isParked), { as: 'delayed' });
+    const parked = copies.filter(isParked);
+    const messages = parked.map(({ message }) => message);
+    const parking = insertParked(this.database, name, messages, { as: 'delayed' });
+    watcher?.follow(
+      name,
+      parked.map(({ draft }) => draft),
+      parking,
+    );
+    await parking;
     await Promise.all(
-      messages
-        .filter((message) => !isParked(message))
-        .map((message) =>
-          this.publish(queue.name, { ...message, keepsOrder: queue.settings.fifo }),
-        ),
+      copies
+        .filter((copy) => !isParked(copy))
+        .map(({ draft, message }) => {
+          const publishing = this.publish(name, { ...message, keepsOrder: settings.fifo });
+          watcher?.follow(name, [draft], publishing);
+          return publishing;
+        }),
     );
 
     for (const draft of drafts) this.observer.of(queue.name).sent(draft);

@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { askForUnit } from '../common/duration';
 
 /** Trimmed, as an id from a file with CRLF line ends keeps its CR through xargs. */
 export function parseId(text: string): string {
@@ -12,6 +13,18 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
     throw new InvalidArgumentError(`Expected a whole number from ${min} to ${max}.`);
   };
+}
+
+/** The service checks the rest. */
+export function withUnit(text: string): string {
+  const request = askForUnit(text);
+  if (request) throw new InvalidArgumentError(`Please ${request}.`);
+  return text;
+}
+
+export function parseKey(text: string): string {
+  if (/^[!-~]{1,255}$/.test(text)) return text;
+  throw new InvalidArgumentError('Expected up to 255 printable ASCII characters with no spaces.');
 }
 
 export function parseRate(text: string): number {

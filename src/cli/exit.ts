@@ -1,3 +1,5 @@
+import type { Problem } from '../platform/http/problem';
+
 /** What the process exits with. Scripts may rely on these. */
 export const EXIT = {
   ok: 0,
@@ -20,6 +22,9 @@ Exit codes:
   130  interrupted; a job goes on running`;
 
 export class CliError extends Error {
+  /** What the service answered, if this is its refusal. */
+  problem: Partial<Problem> = {};
+
   constructor(
     message: string,
     readonly exitCode: number = EXIT.failed,

@@ -11,6 +11,13 @@ export function parseDuration(text: string): number | undefined {
   return amount ? Math.round(Number(amount) * UNITS[unit as keyof typeof UNITS]) : undefined;
 }
 
+/** For what people type: nobody can tell whether `3600` is seconds or milliseconds. Zero needs no unit. */
+export function askForUnit(text: string): string | undefined {
+  const [, amount, unit] = DURATION.exec(text) ?? [];
+  if (amount === undefined || unit !== undefined || Number(amount) === 0) return undefined;
+  return `add a unit, such as ${amount}s for seconds. The units are ms, s, m, h and d`;
+}
+
 /** Exactly, as `parseDuration` reads it, in the largest unit that divides it: 135000 is `135s`. */
 export function formatDuration(milliseconds: number): string {
   const [unit, size] = Object.entries(UNITS).find(

@@ -5,6 +5,7 @@ import { pageOf, type Page, type PageQuery } from '../platform/http/page';
 import { countRows, IS_DELAYED } from './counts';
 import { lockGroups } from './groups';
 import { readWithoutBody } from './rows';
+import { freeIds } from './sent-ids';
 import { removeParked } from './settle';
 
 interface DelayedRow {
@@ -42,6 +43,9 @@ export async function cancelDelayed(
     `SELECT envelope FROM dlc.parked WHERE queue = $1 AND id = $2 AND ${IS_DELAYED} FOR UPDATE`,
     [queue, id],
   );
-  if (row) await removeParked(sql, queue, [{ id, lock: null }]);
-  return row && readWithoutBody(row.envelope).id;
+  if (!row) return undefined;
+  const messageId = readWithoutBody(row.envelope).id;
+  await removeParked(sql, queue, [{ id, lock: null }]);
+  await freeIds(sql, queue, [messageId]);
+  return messageId;
 }

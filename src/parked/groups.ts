@@ -6,7 +6,7 @@ import type { Sql } from '../platform/database/database';
 import { insertParked } from './insert';
 import { jsonWithoutBody, groupKeyOf, timeOrNull } from './rows';
 
-const REPEAT_WINDOW = '5 minutes';
+export const REPEAT_WINDOW = '5 minutes';
 
 /** For a query on dead letters: whether a FIFO group has a row that points to this `key`. */
 export const IS_AWAITED_BY_GROUP =
@@ -131,7 +131,7 @@ function fingerprintOf(digest: Buffer): number {
 }
 
 /** Table targets keep receipts under the queue's name, and no such name begins with "amq.". */
-function receiptScopeOf(queue: string): string {
+export function receiptScopeOf(queue: string): string {
   return `amq.fifo ${queue}`;
 }
 

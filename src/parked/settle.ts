@@ -43,10 +43,11 @@ export async function removeParked(
   return { removed: rows, replays: rows.flatMap(replayMarkOf) };
 }
 
-/** Deletes all of a queue's rows, and returns how many there were. */
+/** Deletes all of a queue's rows, and counts the messages. A `blocking` row only stands for a dead letter. */
 export async function purgeParked(sql: Sql, queue: string): Promise<number> {
   const [row] = await sql.query<{ count: number }>(
-    'WITH purged AS (DELETE FROM dlc.parked WHERE queue = $1 RETURNING 1) SELECT count(*)::int FROM purged',
+    `WITH purged AS (DELETE FROM dlc.parked WHERE queue = $1 RETURNING state)
+     SELECT count(*)::int FROM purged WHERE state <> 'blocking'`,
     [queue],
   );
   return row?.count ?? 0;

@@ -2,7 +2,13 @@ import { z } from 'zod';
 import { QUEUE_STATES } from '../catalogue/status';
 import { DAY, HOUR, MINUTE, SECOND } from '../common/duration';
 import { duration } from '../platform/config/duration';
-import { ackTimeout, delay, queueSettingsSchema, ttl } from '../platform/config/queue-settings';
+import {
+  ackTimeout,
+  delay,
+  exchangeSettingsSchema,
+  queueSettingsSchema,
+  ttl,
+} from '../platform/config/queue-settings';
 import { count, flag } from '../platform/config/values';
 import type { Page } from '../platform/http/page';
 import { STATISTICS, type Statistic } from '../platform/stats/observer';
@@ -28,7 +34,7 @@ const draftSchema = z
     contentType: shortText.optional(),
     id: identifier.optional().describe('A random one by default. A FIFO queue drops a repeat'),
     groupId: identifier.optional().describe('On a FIFO queue; messages with none share a group'),
-    delay: delay.optional(),
+    delay: delay.optional().describe('Shorter than its own and the queue’s `ttl`'),
     ttl: ttl.optional(),
     headers: z
       .record(shortText, z.unknown())
@@ -51,7 +57,17 @@ const draftSchema = z
 export const sendRequestSchema = z.strictObject({
   messages: z.array(draftSchema).min(1).max(MAX_BATCH),
 });
-export const sendResultSchema = z.object({ messages: z.array(z.object({ id: z.string() })) });
+export const sendResultSchema = z.object({
+  messages: z.array(
+    z.object({
+      id: z.string(),
+      repeat: z
+        .literal(true)
+        .optional()
+        .describe('The FIFO queue has seen this id in the last 5 minutes, and drops the message'),
+    }),
+  ),
+});
 
 export const receiveRequestSchema = z.strictObject({
   max: count(1, MAX_BATCH).default(1),
@@ -90,11 +106,23 @@ export const extendRequestSchema = ackRequestSchema.extend({
 export const settledSchema = z.object({ settled: z.int() });
 
 export const forceSchema = z.strictObject({
-  force: flag.default(false).describe('Needed if messages would be destroyed'),
+  force: flag
+    .default(false)
+    .describe('Needed if anything would be lost. The 409 without it says what, under `loss`'),
 });
 export const removedSchema = z.object({
   removed: z.int().describe('How many messages were destroyed'),
 });
+
+const version = z.string().describe('Of the settings. Give it back in a PUT');
+const editedVersion = version
+  .max(100)
+  .nullish()
+  .describe(
+    'As it was read. A change or a delete since then is a 409. Null asks for a name that is free',
+  );
+export const queueEditSchema = queueSettingsSchema.extend({ version: editedVersion });
+export const exchangeEditSchema = exchangeSettingsSchema.extend({ version: editedVersion });
 
 const reading = z.int().nullable();
 
@@ -103,6 +131,7 @@ export const queueSchema = z.object({
   madeIn: z
     .enum(['config', 'api'])
     .describe('Only one made through the API can be changed through it'),
+  version,
   target: z.enum(['handler', 'http', 'table']).nullable(),
   ...Object.fromEntries(
     Object.entries(queueSettingsSchema.shape).map(([name, setting]) => [
@@ -162,6 +191,7 @@ export const exchangeSchema = z.object({
   name: z.string(),
   madeIn: queueSchema.shape.madeIn,
   queues: z.array(z.string()),
+  version,
 });
 
 export const statsQuerySchema = z.strictObject({ range: duration(MINUTE, 30 * DAY).default(HOUR) });
@@ -219,6 +249,8 @@ export type ExtendRequest = z.output<typeof extendRequestSchema>;
 export type Settled = z.output<typeof settledSchema>;
 export type Force = z.output<typeof forceSchema>;
 export type Removed = z.output<typeof removedSchema>;
+export type QueueEdit = z.output<typeof queueEditSchema>;
+export type ExchangeEdit = z.output<typeof exchangeEditSchema>;
 export type QueueSettingsInput = z.input<typeof queueSettingsSchema>;
 /** Durations are in milliseconds. */
 export type Queue = z.output<typeof queueSchema> & z.output<typeof queueSettingsSchema>;

@@ -17,6 +17,8 @@ import { InfoController } from './info.controller';
 import { Locks } from './rest/locks';
 import { MessagesController } from './rest/messages.controller';
 import { Receiver } from './rest/receiver';
+import { SendKeys } from './rest/send-keys';
+import { Sends } from './rest/sends';
 import { WaitingLine } from './rest/waiting-line';
 import { StrayWatch } from './sweep/stray-watch';
 import { Sweeper } from './sweep/sweeper';
@@ -25,6 +27,7 @@ const SHARED = [
   QueueAdmin,
   QueueRemoval,
   ExchangeAdmin,
+  Sends,
   Receiver,
   Locks,
   WaitingGroups,
@@ -39,6 +42,7 @@ const SHARED = [
     ClockWatch,
     Holder,
     Parker,
+    SendKeys,
     StrayWatch,
     Sweeper,
     WaitingLine,

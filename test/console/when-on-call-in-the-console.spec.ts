@@ -99,7 +99,7 @@ it('cancels one delayed message, and purges the queue of the rest', async () => 
     items: [{ messageId: 'kept' }],
   });
 
-  await tab.confirm('Purge', 'destroys 2 messages');
+  await tab.confirm('Purge', 'destroy 2 messages');
   await tab.isTold('Destroyed 2 messages');
   await tab.seesNo('Delayed messages');
   await eventually(async () =>
@@ -108,7 +108,7 @@ it('cancels one delayed message, and purges the queue of the rest', async () => 
 });
 
 it('makes a queue and an exchange and sends to them, on a phone', async () => {
-  const tab = await openAs(OPERATOR, '/queues', PHONE);
+  const tab = await openAs(OPERATOR, '/queues', PHONE, [409]);
   await tab.press('New queue');
   await tab.field('Name').fill('transfers');
   await tab.press('Create the queue');

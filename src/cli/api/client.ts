@@ -15,6 +15,8 @@ interface Call {
   method?: 'PUT' | 'DELETE';
   query?: Query;
   body?: object;
+  /** Sent as `Idempotency-Key`. */
+  key?: string;
   /** How many milliseconds without a byte mean that the service is gone. */
   silence?: number;
   /** An error status whose body is the answer all the same. */
@@ -55,8 +57,8 @@ export class Client {
     return this.parse(await this.bytes(path, call)) as Answer;
   }
 
-  async post<Answer>(path: string, body: object = {}): Promise<Answer> {
-    return this.parse(await this.bytes(path, { body })) as Answer;
+  async post<Answer>(path: string, body: object = {}, key?: string): Promise<Answer> {
+    return this.parse(await this.bytes(path, { body, key })) as Answer;
   }
 
   async put<Answer>(path: string, body: object): Promise<Answer> {
@@ -65,12 +67,6 @@ export class Client {
 
   async delete<Answer>(path: string, query?: Query): Promise<Answer> {
     return this.parse(await this.bytes(path, { method: 'DELETE', query })) as Answer;
-  }
-
-  async has(path: string): Promise<boolean> {
-    const answer = await this.open(path, { accept: 404 });
-    await this.read(answer);
-    return answer.statusCode !== 404;
   }
 
   async bytes(path: string, call: Call = {}): Promise<Buffer> {
@@ -87,13 +83,18 @@ export class Client {
     const answer = await this.send(path, call).catch((error: unknown) => this.lost(error));
     const { statusCode = 0 } = answer;
     if (statusCode < 300 || statusCode === call.accept) return answer;
-    const { detail } = jsonIn(await this.read(answer)) ?? {};
-    throw refusal(this.address, { status: statusCode, detail, hadToken: this.token !== undefined });
+    const problem = jsonIn(await this.read(answer)) ?? {};
+    const refused = {
+      status: statusCode,
+      detail: problem.detail,
+      hadToken: this.token !== undefined,
+    };
+    throw Object.assign(refusal(this.address, refused), { problem });
   }
 
   private async send(
     path: string,
-    { query = {}, body, method, silence = LONG_SILENCE }: Call,
+    { query = {}, body, key, method, silence = LONG_SILENCE }: Call,
   ): Promise<IncomingMessage> {
     const url = new URL(this.url + path);
     for (const [key, value] of Object.entries(query))
@@ -103,6 +104,7 @@ export class Client {
       : import('node:http'));
     const headers = {
       ...(body && { 'content-type': 'application/json' }),
+      ...(key && { 'idempotency-key': key }),
       ...(this.token && { authorization: `Bearer ${this.token}` }),
     };
     return new Promise((resolve, reject) => {

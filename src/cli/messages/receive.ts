@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Received, ReceiveResult } from '../../queues/api';
 import { queuePath, type Client } from '../api/client';
-import { wholeNumber } from '../arguments';
+import { wholeNumber, withUnit } from '../arguments';
 import { commandLine } from '../command-line';
 import { examples } from '../examples';
 import { fields, indented } from '../terminal/table';
@@ -21,8 +21,8 @@ export function addReceive(program: Command, client: Client): void {
     .description('take messages from a queue, each under a lock')
     .argument('<queue>')
     .option('-n, --max <count>', 'how many at most, up to 1000 (default: 1)', wholeNumber(1, 1000))
-    .option('--wait <duration>', 'for a first message, up to 20s')
-    .option('--ack-timeout <duration>', "how long the locks last (default: the queue's)")
+    .option('--wait <duration>', 'for a first message, up to 20s', withUnit)
+    .option('--ack-timeout <duration>', "how long the locks last (default: the queue's)", withUnit)
     .option('--json', 'print JSON')
     .addHelpText('after', examples('dlc receive ledger --max 10 --wait 20s'))
     .action(async (queue: string, { json, ...request }: Options) => {

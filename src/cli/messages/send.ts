@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import type { SendResult } from '../../queues/api';
 import { exchangePath, queuePath, type Client } from '../api/client';
-import { addHeader } from '../arguments';
+import { addHeader, parseKey, withUnit } from '../arguments';
 import { examples } from '../examples';
 import { CliError, EXIT } from '../exit';
 import { readBytes, STANDARD_INPUT } from '../input-file';
 import { oneLine, print, printJson } from '../terminal/terminal';
+import { sendOnce } from './send-once';
 
 interface Options {
   file?: string;
@@ -16,6 +16,7 @@ interface Options {
   ttl?: string;
   header?: Record<string, string>;
   exchange?: boolean;
+  idempotencyKey?: string;
   json?: boolean;
 }
 
@@ -29,10 +30,11 @@ export function addSend(program: Command, client: Client): void {
     .option('--id <id>', 'the message id (default: a random one)')
     .option('--content-type <type>', 'such as application/json')
     .option('--group <id>', 'its message group, on a FIFO queue')
-    .option('--delay <duration>', "before it can be received (default: the queue's)")
-    .option('--ttl <duration>', 'it expires if not delivered by then')
+    .option('--delay <duration>', "before it can be received (default: the queue's)", withUnit)
+    .option('--ttl <duration>', 'it expires if not delivered by then', withUnit)
     .option('--header <name=value>', 'a header; can be repeated', addHeader)
     .option('--exchange', 'send it to every queue of the exchange of that name')
+    .option('--idempotency-key <key>', 'a send repeated with this key makes one message', parseKey)
     .option('--json', 'print JSON')
     .addHelpText(
       'after',
@@ -48,22 +50,15 @@ export function addSend(program: Command, client: Client): void {
       if (body !== undefined && file !== undefined)
         throw new CliError('Give a body or --file, and not both', EXIT.usage);
       const bytes = body === undefined ? await readBody(file) : Buffer.from(body);
-      const result = await client.post<SendResult>(`${path}/messages`, {
-        messages: [
-          {
-            body: bytes.toString('base64'),
-            encoding: 'base64',
-            id,
-            contentType,
-            groupId,
-            delay,
-            ttl,
-            headers,
-          },
-        ],
-      });
-      if (json) printJson(result);
-      else print(oneLine(`Sent ${result.messages[0]?.id ?? ''} to ${queue}`));
+      const content = { body: bytes.toString('base64'), encoding: 'base64', contentType };
+      const message = { ...content, id, groupId, delay, ttl, headers };
+      const result = await sendOnce(client, path, message, options.idempotencyKey);
+      if (json) return printJson(result);
+      const { id: sentId = '', repeat } = result.messages[0] ?? {};
+      const outcome = repeat
+        ? `Dropped as a repeat: ${sentId} was sent to ${queue} in the last 5 minutes. For a new message, use another --id`
+        : `Sent ${sentId} to ${queue}`;
+      print(oneLine(outcome));
     });
 }
 

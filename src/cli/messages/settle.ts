@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { counted } from '../../common/text';
 import type { Settled } from '../../queues/api';
 import { queuePath, type Client } from '../api/client';
+import { withUnit } from '../arguments';
 import { examples } from '../examples';
 import { print, printJson } from '../terminal/terminal';
 import { capitalised } from '../terminal/wording';
@@ -31,9 +32,14 @@ export function addSettling(program: Command, client: Client): void {
       });
 
   add('ack', 'finish with received messages');
-  add('nack', 'give received messages back').option('--delay <duration>', 'before they come back');
+  add('nack', 'give received messages back').option(
+    '--delay <duration>',
+    'before they come back',
+    withUnit,
+  );
   add('extend', 'keep received messages for longer').option(
     '--ack-timeout <duration>',
     "from now (default: the queue's)",
+    withUnit,
   );
 }

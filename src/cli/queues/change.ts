@@ -4,6 +4,7 @@ import { queuePath, type Client } from '../api/client';
 import { commandLine } from '../command-line';
 import { examples } from '../examples';
 import { CliError, EXIT } from '../exit';
+import { create, edit } from './edit';
 import { printQueue } from './report';
 import { settingsGiven, withSettings, type SettingsOptions } from './settings-options';
 
@@ -17,10 +18,11 @@ export function addCreateAndUpdate(queues: Command, client: Client): void {
       ),
     )
     .action(async (name: string, options: SettingsOptions) => {
-      // PUT would replace the settings of a queue that exists, so check first.
-      if (await client.has(queuePath(name)))
-        throw new CliError(`It exists. To change it: ${commandLine('queues update', [name])}`);
-      printQueue(await client.put<Queue>(queuePath(name), settingsGiven(options)), options.json);
+      const ifTaken = `It exists. To change it: ${commandLine('queues update', [name])}`;
+      printQueue(
+        await create<Queue>(client, queuePath(name), settingsGiven(options), ifTaken),
+        options.json,
+      );
     });
 
   withSettings(queues.command('update').description('change some settings, and keep the others'))
@@ -29,8 +31,8 @@ export function addCreateAndUpdate(queues: Command, client: Client): void {
       const given = settingsGiven(options);
       if (Object.keys(given).length === 0)
         throw new CliError('Give a setting to change, such as --delay 5s', EXIT.usage);
-      const settings = { ...settingsOf(await client.get<Queue>(queuePath(name))), ...given };
-      printQueue(await client.put<Queue>(queuePath(name), settings), options.json);
+      const change = (present: Queue): object => ({ ...settingsOf(present), ...given });
+      printQueue(await edit(client, queuePath(name), change), options.json);
     });
 }
 

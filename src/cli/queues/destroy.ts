@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
+import { describeLoss } from '../../common/loss';
 import { counted } from '../../common/text';
-import type { Queue, Removed } from '../../queues/api';
+import type { Removed } from '../../queues/api';
 import { queuePath, type Client } from '../api/client';
 import { CliError } from '../exit';
 import { confirm } from '../terminal/confirm';
@@ -27,34 +28,19 @@ export function addDeleteAndPurge(queues: Command, client: Client): void {
       .option('--json', 'print JSON')
       .action(async (name: string, { yes, json }: Options) => {
         const path = queuePath(name);
-        const force = yes === true || (await consent(verb, await client.get<Queue>(path)));
-        const answer = await (
+        const destroy = (force: boolean): Promise<Removed> =>
           verb === 'delete'
-            ? client.delete<Removed>(path, { force })
-            : client.post<Removed>(`${path}/purge`, { force })
-        ).catch(inOurWords);
+            ? client.delete(path, { force })
+            : client.post(`${path}/purge`, { force });
+        // Without `force` the service destroys nothing, and says what there is to lose.
+        const answer = await destroy(yes === true).catch(async (error: unknown) => {
+          if (!(error instanceof CliError && error.problem.loss)) throw error;
+          await confirm(`${capitalised(verb)} ${name}, and ${describeLoss(error.problem.loss)}?`);
+          return destroy(true);
+        });
         if (json) return printJson(answer);
         const destroyed = `${counted(answer.removed, 'message')} destroyed`;
         print(`${capitalised(verb)}d ${oneLine(name)}: ${destroyed}`);
       });
   }
-}
-
-/** No `force` for a queue that looks empty, so the service refuses if a message arrives first. */
-async function consent(verb: string, queue: Queue): Promise<boolean> {
-  const { name, ready, locked, delayed, retrying, waitingGroups } = queue;
-  const counts = [ready, locked, delayed, retrying];
-  const total = counts.reduce<number>((sum, count) => sum + (count ?? NaN), 0);
-  if (total === 0 && !waitingGroups) return false;
-  const messages = Number.isNaN(total)
-    ? 'an unknown number of messages'
-    : counted(total, 'message');
-  const groups = waitingGroups ? `, and free ${counted(waitingGroups, 'waiting group')}` : '';
-  await confirm(`${capitalised(verb)} ${name}, and destroy ${messages} for good${groups}?`);
-  return true;
-}
-
-function inOurWords(error: unknown): never {
-  if (error instanceof CliError) error.message = error.message.replace('force=true', '--yes');
-  throw error;
 }

@@ -9,6 +9,7 @@ import { examples } from '../examples';
 import { CliError } from '../exit';
 import { table, type Column } from '../terminal/table';
 import { oneLine, print, printJson } from '../terminal/terminal';
+import { create, edit } from './edit';
 
 interface Options {
   json?: boolean;
@@ -20,6 +21,11 @@ const COLUMNS: Column<Exchange>[] = [
   { head: 'QUEUES', cell: ({ queues }) => queues.join(', ') || '(none)' },
 ];
 
+function printExchange(exchange: Exchange, { json }: Options): void {
+  if (json) printJson(exchange);
+  else print(table([exchange], COLUMNS));
+}
+
 export function addExchanges(program: Command, client: Client): void {
   const exchanges = program
     .command('exchanges')
@@ -30,13 +36,17 @@ export function addExchanges(program: Command, client: Client): void {
     );
   const add = (usage: string, description: string): Command =>
     exchanges.command(usage).description(description).option('--json', 'print JSON');
-  const queuesOf = async (name: string): Promise<string[]> =>
-    (await client.get<Exchange>(exchangePath(name))).queues;
-  const put = async (name: string, queues: string[], { json }: Options): Promise<void> => {
-    const exchange = await client.put<Exchange>(exchangePath(name), { queues });
-    if (json) printJson(exchange);
-    else print(table([exchange], COLUMNS));
-  };
+  const rebind = async (
+    name: string,
+    change: (bound: string[]) => string[],
+    options: Options,
+  ): Promise<void> =>
+    printExchange(
+      await edit<Exchange>(client, exchangePath(name), ({ queues }) => ({
+        queues: change(queues),
+      })),
+      options,
+    );
 
   addDefaultList(exchanges).action(async ({ json }: Options) => {
     const page = await client.get<Page<Exchange>>('/api/exchanges');
@@ -45,25 +55,30 @@ export function addExchanges(program: Command, client: Client): void {
 
   add('create <exchange> [queues...]', 'make an exchange').action(
     async (name: string, queues: string[], options: Options) => {
-      if (await client.has(exchangePath(name)))
-        throw new CliError(`It exists. To add queues: ${commandLine('exchanges bind', [name])}`);
-      await put(name, queues, options);
+      const ifTaken = `It exists. To add queues: ${commandLine('exchanges bind', [name])}`;
+      printExchange(
+        await create<Exchange>(client, exchangePath(name), { queues }, ifTaken),
+        options,
+      );
     },
   );
 
   add('bind <exchange> <queues...>', 'give queues a copy of each message').action(
-    async (name: string, queues: string[], options: Options) =>
-      put(name, [...(await queuesOf(name)), ...queues], options),
+    (name: string, queues: string[], options: Options) =>
+      rebind(name, (bound) => [...bound, ...queues], options),
   );
 
   add('unbind <exchange> <queues...>', 'stop giving queues a copy').action(
-    async (name: string, queues: string[], options: Options) => {
-      const bound = await queuesOf(name);
-      const stranger = queues.find((queue) => !bound.includes(queue));
-      if (stranger !== undefined)
-        throw new CliError(oneLine(`${stranger} is not bound to ${name}, so nothing was changed`));
-      const rest = bound.filter((queue) => !queues.includes(queue));
-      await put(name, rest, options);
+    (name: string, queues: string[], options: Options) => {
+      const without = (bound: string[]): string[] => {
+        const stranger = queues.find((queue) => !bound.includes(queue));
+        if (stranger !== undefined)
+          throw new CliError(
+            oneLine(`${stranger} is not bound to ${name}, so nothing was changed`),
+          );
+        return bound.filter((queue) => !queues.includes(queue));
+      };
+      return rebind(name, without, options);
     },
   );
 

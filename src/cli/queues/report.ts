@@ -28,7 +28,7 @@ export function printQueue(queue: Queue, json: boolean | undefined): void {
     ['Ack timeout', !target && formatDuration(queue.ackTimeout)],
     ['Max deliveries', !target && number(queue.maxDeliveries)],
     ['Dead message queue', queue.deadLetterQueue ?? 'none'],
-    ['On a dead letter', fifo && queue.onDeadLetter],
+    ['On a dead letter', fifo && groupRuleOf(queue)],
   ]);
   const depths = fields([
     ['State', reason ? `${queue.state}: ${reason}` : queue.state],
@@ -40,6 +40,12 @@ export function printQueue(queue: Queue, json: boolean | undefined): void {
     ['Waiting groups', fifo && number(queue.waitingGroups)],
   ]);
   print(`${settings}\n\n${depths}`);
+}
+
+function groupRuleOf({ onDeadLetter, deadLetterQueue }: Queue): string {
+  return onDeadLetter === 'wait' && deadLetterQueue
+    ? `wait, but move on when a message goes to ${deadLetterQueue}`
+    : onDeadLetter;
 }
 
 function kindOf({ fifo, encrypted }: Queue): string {

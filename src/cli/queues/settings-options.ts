@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import type { QueueSettingsInput } from '../../queues/api';
-import { wholeNumber } from '../arguments';
+import { wholeNumber, withUnit } from '../arguments';
 
 /** As commander reads them: `--no-ttl` gives false. */
 export type SettingsOptions = Omit<QueueSettingsInput, 'ttl' | 'deadLetterQueue'> & {
@@ -17,10 +17,10 @@ export function withSettings(command: Command): Command {
     .addOption(
       new Option('--on-dead-letter <rule>', 'what a FIFO group does').choices(['wait', 'move-on']),
     )
-    .option('--delay <duration>', 'before a message sent over REST can be received')
-    .option('--ttl <duration>', 'a message not delivered by then expires')
+    .option('--delay <duration>', 'before a message sent over REST can be received', withUnit)
+    .option('--ttl <duration>', 'a message not delivered by then expires', withUnit)
     .option('--no-ttl', 'messages do not expire')
-    .option('--ack-timeout <duration>', 'how long a receiver has a message to itself')
+    .option('--ack-timeout <duration>', 'how long a receiver has a message to itself', withUnit)
     .option('--max-deliveries <count>', 'before it is a dead letter', wholeNumber(1, 500))
     .option('--dead-letter-queue <queue>', 'expired and exhausted messages move there')
     .option('--no-dead-letter-queue', 'they become dead letters')

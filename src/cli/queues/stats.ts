@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { formatDuration } from '../../common/duration';
 import type { Stats } from '../../queues/api';
 import { queuePath, type Client } from '../api/client';
+import { withUnit } from '../arguments';
 import { examples } from '../examples';
 import { fields, table, type Column } from '../terminal/table';
 import { print, printJson } from '../terminal/terminal';
@@ -27,7 +28,7 @@ export function addStats(queues: Command, client: Client): void {
     .command('stats')
     .description('show what is in a queue now, and what has passed through it')
     .argument('<queue>')
-    .option('--range <duration>', 'how far back, from 1m to 30d', '1h')
+    .option('--range <duration>', 'how far back, from 1m to 30d', withUnit, '1h')
     .option('--json', 'print JSON')
     .addHelpText('after', examples('dlc queues stats ledger --range 7d'))
     .action(async (name: string, { range, json }: { range: string; json?: boolean }) => {

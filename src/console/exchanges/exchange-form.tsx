@@ -1,8 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { Dialog, type Closable } from '../controls/dialog';
 import { CheckField, TextField } from '../controls/fields';
-import { refuseTakenName } from '../queues/taken-name';
-import { call } from '../rest/client';
+import { useEdit } from '../controls/use-edit';
 import { exchangePath } from '../rest/paths';
 import { useChange, useQueues } from '../rest/queries';
 import type { Exchange } from '../rest/types';
@@ -12,10 +11,19 @@ export function ExchangeForm({ exchange, close }: Closable & { exchange?: Exchan
   const [name, setName] = useState(exchange?.name ?? '');
   const [queues, setQueues] = useState(exchange?.queues ?? []);
   const standard = useQueues().data?.items.filter(({ fifo }) => !fifo) ?? [];
-  const action = useChange(async () => {
-    if (!exchange) await refuseTakenName('exchanges', name);
-    return call('PUT', exchangePath(name), { queues });
-  }, close);
+  const save = useEdit({
+    opened: exchange,
+    takeIn(before, present) {
+      const bound = present.queues.filter((queue) => !before.queues.includes(queue));
+      const unbound = before.queues.filter((queue) => !present.queues.includes(queue));
+      setQueues([...new Set([...queues, ...bound])].filter((queue) => !unbound.includes(queue)));
+      return [
+        ...bound.map((queue) => `They bound ${queue}.`),
+        ...unbound.map((queue) => `They unbound ${queue}.`),
+      ].join(' ');
+    },
+  });
+  const action = useChange(() => save(exchangePath(name), { queues }), close);
 
   return (
     <Dialog

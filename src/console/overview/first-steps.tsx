@@ -2,11 +2,11 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { ActionButton } from '../controls/actions';
 import { Card, Empty } from '../controls/page';
-import { call } from '../rest/client';
 import { queuePath } from '../rest/paths';
 import { useQueues, useRead } from '../rest/queries';
 import type { Stats } from '../rest/types';
 import { FIRST_SALE, SALES_QUEUE } from '../sender/first-sale';
+import { useSend } from '../sender/use-send';
 import { useInfo, useMayChange } from '../shell/caller';
 
 /** Past this many messages the service is in real use, and not just being tried out. */
@@ -44,6 +44,7 @@ export function FirstSteps(): ReactNode {
 
 function FirstSales(): ReactNode {
   const mayChange = useMayChange();
+  const send = useSend();
   const { data } = useRead<Stats>(`${queuePath(SALES_QUEUE)}/stats?range=30d`);
   if (!data || data.totals.received > IN_USE) return null;
   return (
@@ -60,9 +61,9 @@ function FirstSales(): ReactNode {
               <ActionButton
                 words={words}
                 act={() =>
-                  call('POST', `${queuePath(SALES_QUEUE)}/messages`, {
-                    messages: [{ body, contentType: 'application/json' }],
-                  }).then(() => outcome)
+                  send(queuePath(SALES_QUEUE), { body, contentType: 'application/json' }).then(
+                    () => outcome,
+                  )
                 }
               />
             )}

@@ -3,14 +3,14 @@ import { useLocation } from 'wouter';
 import { formatDuration } from '../../common/duration';
 import { Dialog, type Closable } from '../controls/dialog';
 import { CheckField, SelectField, TextField } from '../controls/fields';
+import { useEdit } from '../controls/use-edit';
 import { useFields } from '../controls/use-fields';
-import { call } from '../rest/client';
 import { queuePage, queuePath } from '../rest/paths';
 import { useChange } from '../rest/queries';
 import type { Queue } from '../rest/types';
 import { useInfo } from '../shell/caller';
+import { labelOf, requireUnits } from '../wording/mistakes';
 import { useQueueOptions } from './queue-options';
-import { refuseTakenName } from './taken-name';
 
 const KINDS = [
   ['standard', 'Standard'],
@@ -22,11 +22,20 @@ const ON_DEAD_LETTER = [
 ] as const;
 const FIXED = 'It cannot be changed later.';
 
-/** Makes a queue, or changes the one that is given. */
-export function QueueForm({ queue, close }: Closable & { queue?: Queue }): ReactNode {
-  const [, navigate] = useLocation();
-  const { canEncrypt } = useInfo();
-  const [{ name, kind, encrypted, ...written }, field] = useFields({
+type Values = { encrypted: boolean } & Record<
+  | 'name'
+  | 'kind'
+  | 'onDeadLetter'
+  | 'delay'
+  | 'ttl'
+  | 'ackTimeout'
+  | 'maxDeliveries'
+  | 'deadLetterQueue',
+  string
+>;
+
+function valuesOf(queue: Queue | undefined): Values {
+  return {
     name: queue?.name ?? '',
     kind: queue?.fifo ? 'fifo' : 'standard',
     encrypted: queue?.encrypted ?? false,
@@ -36,7 +45,15 @@ export function QueueForm({ queue, close }: Closable & { queue?: Queue }): React
     ackTimeout: queue ? formatDuration(queue.ackTimeout) : '',
     maxDeliveries: String(queue?.maxDeliveries ?? ''),
     deadLetterQueue: queue?.deadLetterQueue ?? '',
-  });
+  };
+}
+
+/** Makes a queue, or changes the one that is given. */
+export function QueueForm({ queue, close }: Closable & { queue?: Queue }): ReactNode {
+  const [, navigate] = useLocation();
+  const { canEncrypt } = useInfo();
+  const [values, field] = useFields(valuesOf(queue));
+  const { name, kind, encrypted, ...written } = values;
   const fifo = kind === 'fifo';
   // The broker enforces these for a standard queue, and cannot change its arguments.
   const fixed = fifo ? '' : FIXED;
@@ -45,12 +62,26 @@ export function QueueForm({ queue, close }: Closable & { queue?: Queue }): React
     ([other]) => other !== queue?.name,
   );
 
+  const save = useEdit({
+    opened: queue,
+    takeIn(before, present) {
+      const [old, theirs] = [valuesOf(before), valuesOf(present)];
+      const changed = (Object.keys(old) as (keyof Values)[]).filter(
+        (key) => old[key] !== theirs[key],
+      );
+      for (const key of changed) if (values[key] === old[key]) field(key).onChange(theirs[key]);
+      return changed
+        .map((key) => `They set ${labelOf(key)} to ${String(theirs[key]) || 'none'}.`)
+        .join(' ');
+    },
+  });
   const action = useChange(
     async () => {
-      if (!queue) await refuseTakenName('queues', name);
+      const { delay, ttl, ackTimeout } = written;
+      requireUnits({ delay, ttl, ackTimeout });
       // What is left empty takes the service's default.
       const given = Object.fromEntries(Object.entries(written).filter(([, value]) => value !== ''));
-      return call('PUT', queuePath(name), { ...given, fifo, encrypted });
+      return save(queuePath(name), { ...given, fifo, encrypted });
     },
     () => (queue ? close() : navigate(queuePage(name))),
   );
@@ -108,6 +139,10 @@ export function QueueForm({ queue, close }: Closable & { queue?: Queue }): React
         {fifo && (
           <SelectField
             label="After a dead letter"
+            hint={
+              written.deadLetterQueue &&
+              `A group never waits for a message that goes to ${written.deadLetterQueue}.`
+            }
             options={ON_DEAD_LETTER}
             {...field('onDeadLetter')}
           />

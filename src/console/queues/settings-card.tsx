@@ -10,6 +10,14 @@ import type { Queue } from '../rest/types';
 import { useMayChange } from '../shell/caller';
 import { QueueForm } from './queue-form';
 
+/** A message that moves to another queue leaves no dead letter for its group to wait for. */
+function groupRuleOf({ onDeadLetter, deadLetterQueue }: Queue): string {
+  if (onDeadLetter !== 'wait') return 'Its group moves on';
+  return deadLetterQueue
+    ? `Its group moves on when a message goes to ${deadLetterQueue}, and waits only for one that is invalid or a failed replay`
+    : 'Its group waits';
+}
+
 export function SettingsCard({ queue }: { queue: Queue }): ReactNode {
   const { retry, target, fifo, ttl, delay, deadLetterQueue } = queue;
   const mayChange = useMayChange();
@@ -31,8 +39,7 @@ export function SettingsCard({ queue }: { queue: Queue }): ReactNode {
       <Facts
         facts={{
           Kind: fifo ? 'FIFO' : 'Standard',
-          'After a dead letter':
-            fifo && `Its group ${queue.onDeadLetter === 'wait' ? 'waits' : 'moves on'}`,
+          'After a dead letter': fifo && groupRuleOf(queue),
           Retry:
             retry &&
             `${counted(retry.maxAttempts, 'attempt')}, ${formatDuration(retry.initialInterval)} apart${retry.multiplier > 1 ? `, growing ${retry.multiplier} times up to ${formatDuration(retry.maxInterval)}` : ''}`,

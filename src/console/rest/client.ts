@@ -1,3 +1,6 @@
+import type { Problem } from '../../platform/http/problem';
+import { inFormWords } from '../wording/mistakes';
+
 const TOKEN_KEY = 'dlc.token';
 const READ_TIMEOUT = 20_000;
 
@@ -6,6 +9,7 @@ export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
+    readonly problem: Partial<Problem> = {},
   ) {
     super(message);
   }
@@ -34,11 +38,17 @@ function noAnswer(): never {
   throw new ApiError(0, 'The service does not answer');
 }
 
+/** For the header `Idempotency-Key`. Browsers offer `crypto.randomUUID` only on HTTPS and loopback. */
+export function newKey(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join('-');
+}
+
 async function request(
   method: string,
   path: string,
   body?: object,
   signal?: AbortSignal,
+  key?: string,
 ): Promise<Response> {
   const token = sessionStorage.getItem(TOKEN_KEY);
   const response = await fetch(path, {
@@ -48,20 +58,27 @@ async function request(
     headers: {
       ...(token && { Authorization: `Bearer ${token}` }),
       ...(body && { 'Content-Type': 'application/json' }),
+      ...(key && { 'Idempotency-Key': key }),
     },
     signal,
   }).catch(noAnswer);
   if (response.ok) return response;
-  const problem = (await response.json().catch(() => ({}))) as { detail?: string };
+  const problem = (await response.json().catch(() => ({}))) as Partial<Problem>;
   // The service explains its errors. One with no detail is a proxy's, or comes during a shutdown.
   if (problem.detail === undefined && response.status >= 500) noAnswer();
-  throw new ApiError(response.status, problem.detail ?? `The service answered ${response.status}`);
+  const detail = problem.detail ?? `The service answered ${response.status}`;
+  throw new ApiError(response.status, inFormWords(detail), problem);
 }
 
-export async function call<Answer>(method: string, path: string, body?: object): Promise<Answer> {
+export async function call<Answer>(
+  method: string,
+  path: string,
+  body?: object,
+  key?: string,
+): Promise<Answer> {
   // A frozen service must not pass for a quiet one.
   const signal = method === 'GET' ? AbortSignal.timeout(READ_TIMEOUT) : undefined;
-  return (await request(method, path, body, signal)).json().catch(noAnswer) as Promise<Answer>;
+  return (await request(method, path, body, signal, key)).json().catch(noAnswer) as Promise<Answer>;
 }
 
 /** It may take as long as it needs. */

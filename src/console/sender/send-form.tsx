@@ -6,10 +6,10 @@ import { Callout, Mistake } from '../controls/callout';
 import { Choice, SelectField, TextField } from '../controls/fields';
 import { Form } from '../controls/form';
 import { useFields } from '../controls/use-fields';
-import { call } from '../rest/client';
 import { useChange } from '../rest/queries';
-import type { SendResult } from '../rest/types';
+import { requireUnits } from '../wording/mistakes';
 import { FIRST_SALE, SALES_QUEUE } from './first-sale';
+import { useSend } from './use-send';
 
 export interface Recipient {
   name: string;
@@ -59,7 +59,9 @@ export function SendForm({
   const isJson = contentType === JSON_TYPE;
   const mistake = isJson && body !== '' && jsonMistake(body);
 
+  const post = useSend();
   const send = useChange(async ({ name, path, page, fifo }: Recipient) => {
+    requireUnits({ delay: optional.delay, ttl: optional.ttl });
     const given = Object.entries({ ...optional, groupId: fifo ? groupId : '' }).filter(
       ([, value]) => value !== '',
     );
@@ -69,10 +71,8 @@ export function SendForm({
       headers: readHeaders(headers),
       ...Object.fromEntries(given),
     };
-    const { messages } = await call<SendResult>('POST', `${path}/messages`, {
-      messages: [message],
-    });
-    return { name, page, id: messages[0]?.id };
+    const { messages } = await post(path, message);
+    return { name, page, ...messages[0] };
   });
 
   return (
@@ -119,8 +119,8 @@ export function SendForm({
       <div className="live" role="status">
         {send.data && (
           <Callout
-            tone="good"
-            title={`Sent to ${send.data.name}`}
+            tone={send.data.repeat ? 'warn' : 'good'}
+            title={send.data.repeat ? 'Dropped as a repeat' : `Sent to ${send.data.name}`}
             actions={
               <Link className="button" href={send.data.page}>
                 Open it
@@ -128,6 +128,8 @@ export function SendForm({
             }
           >
             <code>{send.data.id}</code>
+            {send.data.repeat &&
+              ` was sent to ${send.data.name} in the last 5 minutes. If this is a new message, give it another id.`}
           </Callout>
         )}
       </div>

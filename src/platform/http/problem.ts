@@ -20,6 +20,18 @@ export const problemSchema = z.object({
   title: z.string(),
   status: z.int(),
   detail: z.string(),
+  conflict: z
+    .enum(['taken', 'changed', 'deleted'])
+    .optional()
+    .describe('Why the `version` of a PUT is not the present one'),
+  loss: z
+    .object({ messages: z.int(), waitingGroups: z.int(), consumers: z.int() })
+    .optional()
+    .describe('What a purge or a delete needs `force` for'),
+  keyUnchecked: z
+    .literal(true)
+    .optional()
+    .describe('This try sent nothing, as its `Idempotency-Key` could not be looked up'),
 });
 
 export type Problem = z.output<typeof problemSchema>;

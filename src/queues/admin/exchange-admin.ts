@@ -3,12 +3,13 @@ import { Catalogue, type ExchangePlan } from '../../catalogue/catalogue';
 import { SECOND } from '../../common/duration';
 import { quote } from '../../message/content/content-error';
 import { Broker } from '../../platform/broker/broker';
-import type { ExchangeSettings } from '../../platform/config/queue-settings';
 import { Chore } from '../../platform/database/chore';
 import { Database, type Sql } from '../../platform/database/database';
 import { Trouble } from '../../platform/logging/trouble';
+import type { ExchangeEdit } from '../api';
 import { TopologyChanges, checkNewName, refuseIfFixed } from './topology-changes';
 import { bind, deleteIfUnused, ensureFanout, unbind } from './fanout';
+import { bindingsOf, nameIsTaken, refuseIfStale } from './versions';
 
 const NOT_FANOUT =
   'the broker has it with another type than fanout, so nothing is bound to it. Sends over REST reach its queues';
@@ -43,18 +44,27 @@ export class ExchangeAdmin extends Chore {
     return exchange;
   }
 
-  async put(name: string, settings: ExchangeSettings, who: string): Promise<void> {
-    refuseIfFixed(this.find(name));
+  async put(name: string, { version, ...settings }: ExchangeEdit, who: string): Promise<void> {
+    const known = this.find(name);
+    if (version === null && known?.madeIn === 'config') throw nameIsTaken(name);
+    refuseIfFixed(known);
     checkNewName(name);
     await this.changes.make(
       { who, action: 'exchange.put', subject: name, details: settings },
-      ({ exchanges }) => exchanges.set(name, settings),
+      ({ exchanges }) => {
+        const before = exchanges.get(name);
+        refuseIfStale(name, version, {
+          present: before && bindingsOf(before),
+          wanted: bindingsOf(settings),
+        });
+        exchanges.set(name, settings);
+      },
       async (sql) => {
         // Refuse someone else's exchange: deleting it over REST later would cut off its users.
         const isKnown = this.find(name) ?? (await readStored(sql, name))?.isOurs;
         if (!isKnown && (await this.broker.topology.hasExchange(name))) {
           throw new ConflictException(
-            `The broker has an exchange "${name}" that this service did not make`,
+            `The broker has an exchange "${name}" that this service did not make. Choose another name, or list it in the config file`,
           );
         }
         const exchange: ExchangePlan = { name, ...settings, madeIn: 'api' };

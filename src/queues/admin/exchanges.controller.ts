@@ -1,57 +1,57 @@
 import { ConflictException, Delete, Get, Param, Post, Put } from '@nestjs/common';
-import { Catalogue } from '../../catalogue/catalogue';
-import { Sender } from '../../catalogue/sender';
+import { Catalogue, type ExchangePlan } from '../../catalogue/catalogue';
+import type { QueuePlan } from '../../catalogue/queue-plan';
 import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
 import type { Caller } from '../../platform/access/callers';
-import {
-  exchangeSettingsSchema,
-  type ExchangeSettings,
-} from '../../platform/config/queue-settings';
 import { Operation } from '../../platform/http/describe';
+import { IdempotencyKey } from '../../platform/http/idempotency-key';
 import { ValidBody } from '../../platform/http/input';
 import { pageSchema, wholePage, type Page } from '../../platform/http/page';
 import {
+  exchangeEditSchema,
   exchangeSchema,
   sendRequestSchema,
   sendResultSchema,
   type Exchange,
+  type ExchangeEdit,
   type SendRequest,
   type SendResult,
 } from '../api';
-import { sendRequested } from '../rest/send-request';
+import { Sends } from '../rest/sends';
 import { rereadHeaderNumbers } from '../rest/sent-headers';
 import { ExchangeAdmin } from './exchange-admin';
+import { bindingsOf, versionOf } from './versions';
 
 @GuardedController('api/exchanges')
 export class ExchangesController {
   constructor(
     private readonly catalogue: Catalogue,
     private readonly admin: ExchangeAdmin,
-    private readonly sender: Sender,
+    private readonly sends: Sends,
   ) {}
 
   @Get()
   @Allow('viewer')
   @Operation('List exchanges', pageSchema(exchangeSchema))
   list(): Page<Exchange> {
-    return wholePage(this.catalogue.exchanges);
+    return wholePage(this.catalogue.exchanges.map(viewOf));
   }
 
   @Get(':name')
   @Allow('viewer')
   @Operation('Read an exchange', exchangeSchema)
-  show(@Param('name') name: string): Promise<Exchange> {
-    return this.admin.require(name);
+  async show(@Param('name') name: string): Promise<Exchange> {
+    return viewOf(await this.admin.require(name));
   }
 
   @Put(':name')
   @Operation('Make an exchange, or replace its list of queues', exchangeSchema)
   async put(
     @Param('name') name: string,
-    @ValidBody(exchangeSettingsSchema) settings: ExchangeSettings,
+    @ValidBody(exchangeEditSchema) edit: ExchangeEdit,
     @Who() caller: Caller,
   ): Promise<Exchange> {
-    await this.admin.put(name, settings, caller.name);
+    await this.admin.put(name, edit, caller.name);
     return this.show(name);
   }
 
@@ -60,7 +60,7 @@ export class ExchangesController {
   async delete(@Param('name') name: string, @Who() caller: Caller): Promise<Exchange> {
     const exchange = await this.admin.require(name);
     await this.admin.delete(exchange, caller.name);
-    return exchange;
+    return viewOf(exchange);
   }
 
   @Post(':name/messages')
@@ -69,17 +69,26 @@ export class ExchangesController {
     'Send messages to each of its queues, with that queue’s delay and encryption',
     sendResultSchema,
   )
-  async send(
+  send(
     @Param('name') name: string,
     @ValidBody(sendRequestSchema, rereadHeaderNumbers) request: SendRequest,
+    @IdempotencyKey() key: string | undefined,
+    @Who() { name: caller }: Caller,
   ): Promise<SendResult> {
+    const findQueues = (): Promise<QueuePlan[]> => this.queuesOf(name);
+    return this.sends.send({ to: ['exchange', name], findQueues, request, caller, key });
+  }
+
+  private async queuesOf(name: string): Promise<QueuePlan[]> {
     const { queues } = await this.admin.require(name);
     if (queues.length === 0)
-      throw new ConflictException(`"${name}" has no queues, so the messages would be lost`);
-    return sendRequested(
-      this.sender,
-      await Promise.all(queues.map((queue) => this.catalogue.require(queue))),
-      request,
-    );
+      throw new ConflictException(
+        `"${name}" has no queues, so the messages would be lost. Bind a queue to it first`,
+      );
+    return Promise.all(queues.map((queue) => this.catalogue.require(queue)));
   }
+}
+
+function viewOf(exchange: ExchangePlan): Exchange {
+  return { ...exchange, version: versionOf(bindingsOf(exchange)) };
 }

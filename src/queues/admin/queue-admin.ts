@@ -1,13 +1,15 @@
 import { ConflictException, Injectable, UnprocessableEntityException } from '@nestjs/common';
 import { Catalogue } from '../../catalogue/catalogue';
 import { planQueue, type QueuePlan } from '../../catalogue/queue-plan';
+import { formatDuration } from '../../common/duration';
 import { Keyring } from '../../message/content/keyring';
 import { Broker } from '../../platform/broker/broker';
 import { BROKER_SETTINGS } from '../../platform/broker/layout';
 import { cannotChange } from '../../platform/broker/queue-facts';
-import type { QueueSettings } from '../../platform/config/queue-settings';
+import type { QueueEdit } from '../api';
 import { TopologyChanges, checkNewName, refuseIfFixed, type Layout } from './topology-changes';
 import { isOurKind } from './dead-letter-queues';
+import { nameIsTaken, refuseIfStale } from './versions';
 
 /** Makes and changes queues. None is ever deleted in order to be changed. */
 @Injectable()
@@ -19,16 +21,24 @@ export class QueueAdmin {
     private readonly keyring: Keyring,
   ) {}
 
-  async put(name: string, settings: QueueSettings, who: string): Promise<void> {
-    refuseIfFixed(this.catalogue.get(name));
+  async put(name: string, { version, ...settings }: QueueEdit, who: string): Promise<void> {
+    const known = this.catalogue.get(name);
+    if (version === null && known?.madeIn === 'config') throw nameIsTaken(name);
+    refuseIfFixed(known);
     checkNewName(name);
     if (this.catalogue.isReserved(name))
-      throw new ConflictException(`"${name}" is a dead-letter queue`);
+      throw new ConflictException(`"${name}" is a dead-letter queue. Choose another name`);
     if (settings.encrypted && !this.keyring.canSeal)
       throw new UnprocessableEntityException('encrypted: set DLC_ENCRYPTION_KEYS first');
+    if (settings.ttl && settings.delay >= settings.ttl) {
+      throw new UnprocessableEntityException(
+        `delay: messages would expire undelivered. Make it shorter than the time to live (${formatDuration(settings.ttl)})`,
+      );
+    }
 
     const propose = ({ queues }: Layout): void => {
       const before = queues.get(name);
+      refuseIfStale(name, version, { present: before, wanted: settings });
       const enforced = (
         settings.fifo ? ['fifo'] : Object.keys(BROKER_SETTINGS)
       ) as (keyof typeof BROKER_SETTINGS)[];

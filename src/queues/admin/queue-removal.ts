@@ -3,9 +3,11 @@ import { ConflictException, Injectable, UnprocessableEntityException } from '@ne
 import { Catalogue } from '../../catalogue/catalogue';
 import { type QueuePlan } from '../../catalogue/queue-plan';
 import { SECOND } from '../../common/duration';
+import { describeLoss, type Loss } from '../../common/loss';
 import { PurgedReplays } from '../../dead-letters/replay/purged-replays';
 import { countRows } from '../../parked/counts';
 import { forgetRepeats, lockGroups } from '../../parked/groups';
+import { forgetSentIds, freeParkedIds } from '../../parked/sent-ids';
 import { purgeParked } from '../../parked/settle';
 import { audit } from '../../platform/audit/audit';
 import { Broker } from '../../platform/broker/broker';
@@ -69,7 +71,9 @@ export class QueueRemoval {
   async purge(queue: QueuePlan, force: boolean, who: string): Promise<number> {
     const { topology } = this.broker;
     const brokerQueues = [queue.name, ...this.catalogue.records.waitQueuesOf(queue.name)];
-    if ((await this.countOrRefuse(this.database, queue, brokerQueues, force)) === 0) return 0;
+    const loss = { ...(await this.lossOf(this.database, queue, brokerQueues)), consumers: 0 };
+    if (!describeLoss(loss)) return 0;
+    refuseUnless(force, queue, loss);
     // The broker goes first, so that no connection and no lock is held while it answers.
     const why = `Its replay was purged by ${who}`;
     const taken = await this.purgedReplays.takeFromBroker(queue, why);
@@ -83,6 +87,7 @@ export class QueueRemoval {
     return this.database.transaction(async (sql) => {
       await lockGroups(sql, queue.name);
       await this.purgedReplays.reopen(sql, queue, why);
+      if (queue.settings.fifo) await freeParkedIds(sql, queue.name);
       removed += await purgeParked(sql, queue.name);
       await audit(sql, { who, action: 'queue.purge', subject: queue.name, details: { removed } });
       return removed;
@@ -90,20 +95,13 @@ export class QueueRemoval {
   }
 
   private withdraw(queue: QueuePlan, force: boolean): Promise<void> {
-    const { name, settings } = queue;
+    const { name } = queue;
     return this.changes.make(
       undefined,
       (layout) => refuseIfUsed(name, layout),
       async (sql) => {
         const isOurs = !(await foundInBroker(sql, name)).includes(name);
-        await this.countOrRefuse(sql, queue, isOurs ? [name] : [], force);
-        // The broker does not count what its other consumers have in hand.
-        const mustBeUnused = !force && !settings.fifo && isOurs;
-        if (mustBeUnused && (await sureCount(this.broker.topology, name))?.consumers) {
-          throw new ConflictException(
-            `"${name}" has consumers, who may hold messages. Add force=true`,
-          );
-        }
+        refuseUnless(force, queue, await this.lossOf(sql, queue, isOurs ? [name] : []));
         await sql.query(
           'UPDATE dlc.queues SET withdrawn_until = now() + $2::interval WHERE name = $1',
           [name, WITHDRAWAL],
@@ -123,10 +121,14 @@ export class QueueRemoval {
   private async destroy(sql: Sql, queue: QueuePlan, force: boolean): Promise<number> {
     const { name, errors } = queue;
     const { topology } = this.broker;
-    if (this.catalogue.get(name)) throw new ConflictException(`"${name}" was made again meanwhile`);
+    if (this.catalogue.get(name))
+      throw new ConflictException(
+        `"${name}" was made again meanwhile, so it stays. Look at it before you delete it again`,
+      );
     const found = await foundInBroker(sql, name);
     const isOurs = !found.includes(name);
-    const removed = await this.countOrRefuse(sql, queue, isOurs ? [name] : [], force);
+    const loss = await this.lossOf(sql, queue, isOurs ? [name] : []);
+    refuseUnless(force, queue, { ...loss, consumers: 0 });
     if (isOurs) await topology.run((channel) => channel.deleteQueue(name));
     await topology.run((channel) => channel.deleteExchange(pauseMarker(name)));
     // Dead letters that are not collected yet are kept, for a queue of the same name to collect.
@@ -136,7 +138,8 @@ export class QueueRemoval {
     await sql.query('DELETE FROM dlc.queue_stats WHERE queue = $1', [name]);
     await sql.query('DELETE FROM dlc.queues WHERE name = $1', [name]);
     if (queue.settings.fifo) await forgetRepeats(sql, name);
-    return removed;
+    await forgetSentIds(sql, name);
+    return loss.messages;
   }
 
   private async deleteIfEmpty(deadLetterQueue: string): Promise<void> {
@@ -149,21 +152,28 @@ export class QueueRemoval {
       await topology.run((channel) => channel.deleteQueue(deadLetterQueue));
   }
 
-  private async countOrRefuse(
-    sql: Sql,
-    queue: QueuePlan,
-    brokerQueues: string[],
-    force: boolean,
-  ): Promise<number> {
-    let count = await countRows(sql, queue.name);
-    for (const name of brokerQueues)
-      count += (await sureCount(this.broker.topology, name))?.ready ?? 0;
-    if (count > 0 && !force)
-      throw new ConflictException(
-        `"${queue.name}" has ${count} messages. Add force=true to destroy them`,
-      );
-    return count;
+  private async lossOf(sql: Sql, queue: QueuePlan, brokerQueues: string[]): Promise<Loss> {
+    const loss = {
+      messages: await countRows(sql, queue.name, "state <> 'blocking'"),
+      waitingGroups: await countRows(sql, queue.name, "state = 'blocking'"),
+      consumers: 0,
+    };
+    for (const name of brokerQueues) {
+      const { ready = 0, consumers = 0 } = (await sureCount(this.broker.topology, name)) ?? {};
+      loss.messages += ready;
+      // The broker does not count what its consumers have in hand. A FIFO queue's are our own.
+      if (!queue.settings.fifo) loss.consumers += consumers;
+    }
+    return loss;
   }
+}
+
+/** The console and the command line turn `loss` into a question. */
+function refuseUnless(force: boolean, { name }: QueuePlan, loss: Loss): void {
+  const effects = describeLoss(loss);
+  if (force || !effects) return;
+  const message = `On "${name}", this would ${effects}. To go ahead, repeat it with force=true`;
+  throw new ConflictException({ message, more: { loss } });
 }
 
 /** The queues that the broker had before this one was made over REST. They are someone else's. */

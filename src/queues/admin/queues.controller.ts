@@ -4,7 +4,6 @@ import type { QueuePlan } from '../../catalogue/queue-plan';
 import { Depths, type QueueDepths } from '../../monitoring/depths';
 import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
 import type { Caller } from '../../platform/access/callers';
-import { queueSettingsSchema, type QueueSettings } from '../../platform/config/queue-settings';
 import { Database } from '../../platform/database/database';
 import { Operation } from '../../platform/http/describe';
 import { ValidBody, ValidQuery } from '../../platform/http/input';
@@ -14,6 +13,7 @@ import { Statistics } from '../../platform/stats/statistics';
 import {
   forceSchema,
   pauseStateSchema,
+  queueEditSchema,
   queuePageSchema,
   queueSchema,
   removedSchema,
@@ -22,6 +22,7 @@ import {
   type Force,
   type PauseState,
   type Queue,
+  type QueueEdit,
   type QueuePage,
   type Removed,
   type Stats,
@@ -29,6 +30,7 @@ import {
 } from '../api';
 import { QueueAdmin } from './queue-admin';
 import { QueueRemoval } from './queue-removal';
+import { versionOf } from './versions';
 
 @GuardedController('api/queues')
 export class QueuesController {
@@ -63,10 +65,10 @@ export class QueuesController {
   @Operation('Make a queue, or replace its settings', queueSchema)
   async put(
     @Param('name') name: string,
-    @ValidBody(queueSettingsSchema) settings: QueueSettings,
+    @ValidBody(queueEditSchema) edit: QueueEdit,
     @Who() caller: Caller,
   ): Promise<Queue> {
-    await this.admin.put(name, settings, caller.name);
+    await this.admin.put(name, edit, caller.name);
     return this.show(name);
   }
 
@@ -142,6 +144,7 @@ function viewOf({ name, madeIn, target, settings, retry }: QueuePlan, depths: Qu
   return {
     name,
     madeIn,
+    version: versionOf(settings),
     target: target?.kind ?? null,
     ...settings,
     ttl,

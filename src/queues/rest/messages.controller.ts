@@ -10,9 +10,10 @@ import {
 } from '@nestjs/common';
 import { Catalogue } from '../../catalogue/catalogue';
 import type { QueuePlan } from '../../catalogue/queue-plan';
-import { Sender } from '../../catalogue/sender';
-import { Allow, GuardedController } from '../../platform/access/access.guard';
+import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
+import type { Caller } from '../../platform/access/callers';
 import { Operation } from '../../platform/http/describe';
+import { IdempotencyKey } from '../../platform/http/idempotency-key';
 import { ValidBody } from '../../platform/http/input';
 import {
   ackRequestSchema,
@@ -34,7 +35,7 @@ import {
 } from '../api';
 import { Locks } from './locks';
 import { Receiver } from './receiver';
-import { sendRequested } from './send-request';
+import { Sends } from './sends';
 import { rereadHeaderNumbers } from './sent-headers';
 
 /** Each waiting receiver takes an AMQP channel, and a connection has only 2,047. */
@@ -47,7 +48,7 @@ export class MessagesController implements OnModuleDestroy {
 
   constructor(
     private readonly catalogue: Catalogue,
-    private readonly sender: Sender,
+    private readonly sends: Sends,
     private readonly receiver: Receiver,
     private readonly locks: Locks,
   ) {}
@@ -59,11 +60,14 @@ export class MessagesController implements OnModuleDestroy {
 
   @Post('messages')
   @Operation('Send messages. Success means that all are durably stored', sendResultSchema)
-  async send(
+  send(
     @Param('name') name: string,
     @ValidBody(sendRequestSchema, rereadHeaderNumbers) request: SendRequest,
+    @IdempotencyKey() key: string | undefined,
+    @Who() { name: caller }: Caller,
   ): Promise<SendResult> {
-    return sendRequested(this.sender, [await this.catalogue.require(name)], request);
+    const findQueues = async (): Promise<QueuePlan[]> => [await this.catalogue.require(name)];
+    return this.sends.send({ to: ['queue', name], findQueues, request, caller, key });
   }
 
   @Post('receive')
@@ -124,7 +128,9 @@ export class MessagesController implements OnModuleDestroy {
   private async readable(name: string): Promise<QueuePlan> {
     const queue = await this.catalogue.require(name);
     if (queue.target)
-      throw new ConflictException(`"${name}" delivers to a target, so it cannot be received from`);
+      throw new ConflictException(
+        `"${name}" delivers to a target, so it cannot be received from. Use a queue with no target`,
+      );
     return queue;
   }
 }

@@ -1,41 +1,44 @@
-import { randomUUID } from 'node:crypto';
-import { PayloadTooLargeException } from '@nestjs/common';
+import { PayloadTooLargeException, UnprocessableEntityException } from '@nestjs/common';
 import type { QueuePlan } from '../../catalogue/queue-plan';
-import type { Draft, Sender } from '../../catalogue/sender';
-import { SECOND } from '../../common/duration';
+import type { Draft } from '../../catalogue/sender';
+import { formatDuration } from '../../common/duration';
 import { isSealed } from '../../message/content/keyring';
 import { GROUP_HEADER } from '../../message/group';
 import { carriedHeaders } from '../../message/properties';
-import { NotPublishedError } from '../../platform/broker/publisher';
-import { BadMessageError, TargetDownError } from '../../policy/errors';
-import { MAX_MESSAGE_BYTES, type SendRequest, type SendResult } from '../api';
+import { BadMessageError } from '../../policy/errors';
+import { MAX_MESSAGE_BYTES, type SendRequest } from '../api';
 import { propertiesWith } from './sent-headers';
 
-const CONFIRM_TIMEOUT = 15 * SECOND;
-
-/** Gives each queue a copy of each message, under the same id. */
-export async function sendRequested(
-  sender: Sender,
-  queues: QueuePlan[],
-  { messages }: SendRequest,
-): Promise<SendResult> {
-  const drafts = messages.map(draftOf);
-  try {
-    await sender.sendToEach(queues, drafts, CONFIRM_TIMEOUT);
-  } catch (error) {
-    throw error instanceof NotPublishedError ? new TargetDownError(error.message) : error;
-  }
-  return { messages: drafts.map(({ id }) => ({ id })) };
+export interface PlacedDraft extends Draft {
+  /** In the request, from 0. */
+  place: number;
 }
 
-function draftOf({
-  id = randomUUID(),
-  groupId,
-  contentType,
-  delay,
-  ttl,
-  ...sent
-}: SendRequest['messages'][number]): Draft {
+export function draftsOf({ messages }: SendRequest, ids: string[]): PlacedDraft[] {
+  return messages.map((message, place) => draftOf(message, ids[place] ?? '', place));
+}
+
+/** The time to live runs during the delay, so such a message could never be delivered. */
+export function refuseIfExpiringFirst({ name, settings }: QueuePlan, drafts: PlacedDraft[]): void {
+  for (const draft of drafts) {
+    const delay = draft.delay ?? settings.delay;
+    const life = Math.min(draft.ttl ?? Infinity, settings.ttl ?? Infinity);
+    if (delay < life) continue;
+    const whose = (isOwn: boolean, setting: string, time: number): string =>
+      `${isOwn ? `its ${setting}` : `the ${setting} of "${name}"`} (${formatDuration(time)})`;
+    throw new UnprocessableEntityException(
+      `messages.${draft.place}.delay: the message would expire undelivered, as ` +
+        `${whose(draft.delay !== undefined, 'delay', delay)} is not shorter than ${whose(life !== settings.ttl, 'time to live', life)}. ` +
+        `Give it a delay of less than ${formatDuration(life)}`,
+    );
+  }
+}
+
+function draftOf(
+  { groupId, contentType, delay, ttl, ...sent }: SendRequest['messages'][number],
+  id: string,
+  place: number,
+): PlacedDraft {
   const body = Buffer.from(sent.body, sent.encoding);
   if (body.length > MAX_MESSAGE_BYTES) {
     throw new PayloadTooLargeException(
@@ -48,6 +51,7 @@ function draftOf({
   const headers = groupId === undefined ? own : { ...own, [GROUP_HEADER]: groupId };
   return {
     id,
+    place,
     body,
     delay,
     ttl,

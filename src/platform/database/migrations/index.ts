@@ -7,6 +7,7 @@ import { CreateQueues1798675200003 } from './create-queues';
 import { CreateReceipts1798675200001 } from './create-receipts';
 import { MarkReceiptVersions1798761600102 } from './mark-receipt-versions';
 import { RecordWhatWeMade1798761600402 } from './record-what-we-made';
+import { RememberSends1798761600700 } from './remember-sends';
 import { TrackParkedMoves1798761600401 } from './track-parked-moves';
 import { TrackReplayFailures1798761600300 } from './track-replay-failures';
 
@@ -22,4 +23,5 @@ export const migrations = [
   TrackParkedMoves1798761600401,
   RecordWhatWeMade1798761600402,
   CreateInstances1798761600500,
+  RememberSends1798761600700,
 ];
