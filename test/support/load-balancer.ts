@@ -3,7 +3,7 @@ import { createServer, request, type IncomingMessage, type ServerResponse } from
 import type { AddressInfo } from 'node:net';
 
 /** Answers in the instances' place, and returns true if it has. */
-type Fault = (request: IncomingMessage, response: ServerResponse) => boolean;
+export type Fault = (request: IncomingMessage, response: ServerResponse) => boolean;
 
 /** Passes the requests for each address to the instances in turn. */
 export class LoadBalancer {

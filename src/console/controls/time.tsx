@@ -36,10 +36,14 @@ export function Since({ at }: { at: string | undefined }): ReactNode {
   );
 }
 
+/** The time, rounded up to a second. It draws its component again each second. */
+export function useNow(): number {
+  return useSyncExternalStore(everySecond, () => Math.ceil(Date.now() / 1000) * 1000);
+}
+
 /** `3m ago` or `in 3m`, kept up to date. */
 export function Relative({ at }: { at: string }): ReactNode {
-  const now = useSyncExternalStore(everySecond, () => Math.ceil(Date.now() / 1000) * 1000);
-  const exact = now - Date.parse(at);
+  const exact = useNow() - Date.parse(at);
   // Seconds that tick beside minutes would keep a table's columns moving.
   const age = Math.abs(exact) < 60_000 ? exact : exact - (exact % 60_000);
   return (

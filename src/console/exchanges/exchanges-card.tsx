@@ -7,13 +7,14 @@ import { Card, Empty } from '../controls/page';
 import { Table } from '../controls/table';
 import { call } from '../rest/client';
 import { exchangePath, withQuery } from '../rest/paths';
-import { useExchanges } from '../rest/queries';
+import { useExchanges, useQueues } from '../rest/queries';
 import type { Exchange } from '../rest/types';
 import { useMayChange } from '../shell/caller';
 import { ExchangeForm } from './exchange-form';
 
 export function ExchangesCard(): ReactNode {
   const mayChange = useMayChange();
+  const isPartial = useQueues().data?.partial;
   return (
     <Card
       title="Exchanges"
@@ -29,7 +30,7 @@ export function ExchangesCard(): ReactNode {
             items={items}
             keyOf={({ name }) => name}
             empty={
-              <Empty title="No exchanges yet">
+              <Empty title={isPartial ? 'None in the config file' : 'No exchanges yet'}>
                 An exchange gives each of its queues a copy of every message.
               </Empty>
             }

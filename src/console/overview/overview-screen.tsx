@@ -4,7 +4,7 @@ import { CauseTable } from '../causes/cause-table';
 import { Loaded } from '../controls/loaded';
 import { Card, Screen } from '../controls/page';
 import { JobTable } from '../jobs/job-table';
-import { LIVE, RELAXED, usePages, useQueues, useRead } from '../rest/queries';
+import { LIVE, RELAXED, usePages, useQueues, useRead, useVerdict } from '../rest/queries';
 import type { CauseItem, Job, Page } from '../rest/types';
 import { DepthTable } from './depth-table';
 import { FirstSteps } from './first-steps';
@@ -18,6 +18,8 @@ export function OverviewScreen(): ReactNode {
   const jobs = useRead<Page<Job>>('/api/jobs?limit=1', RELAXED).data;
   const unfinished = useRead<Page<Job>>('/api/jobs?finished=false', LIVE).data?.items ?? [];
   const isUnused = causes.data?.total === 0 && jobs?.total === 0;
+  const verdict = useVerdict();
+  const isInTrouble = verdict.isError || verdict.data?.level === 'error';
 
   return (
     <Screen title="Overview">
@@ -25,7 +27,7 @@ export function OverviewScreen(): ReactNode {
       <Loaded query={queues}>
         {({ items }) => (
           <>
-            {isUnused && <FirstSteps />}
+            {isUnused && !isInTrouble && <FirstSteps />}
             {items.length > 0 && (
               <Card title="Queues">
                 <DepthTable queues={items} readAt={queues.dataUpdatedAt} />

@@ -18,10 +18,10 @@ export function HeldCard({ queue: { name, state, held, target } }: { queue: Queu
   // Once shown it stays, so that the page does not jump when the count touches zero.
   const [isShown, setShown] = useState(false);
   if (!isShown && target && (state === 'holding' || !!held)) setShown(true);
-  return isShown && <HeldList queue={name} />;
+  return isShown && <HeldList queue={name} isHolding={state === 'holding'} />;
 }
 
-function HeldList({ queue }: { queue: string }): ReactNode {
+function HeldList({ queue, isHolding }: { queue: string; isHolding: boolean }): ReactNode {
   const mayChange = useMayChange();
   const pages = usePages<HeldPage>(`${queuePath(queue)}/held?limit=${PAGE_SIZE}`, LIVE);
   const { items = [], total = 0, partial } = pages.data ?? {};
@@ -44,7 +44,7 @@ function HeldList({ queue }: { queue: string }): ReactNode {
         )}
         <Loaded query={pages}>
           {() => (
-            <div className="bounded" tabIndex={0}>
+            <div className="bounded held" tabIndex={0}>
               <Table
                 items={withKeys(items)}
                 keyOf={({ key }) => key}
@@ -67,7 +67,7 @@ function HeldList({ queue }: { queue: string }): ReactNode {
                     title: 'Actions',
                     kind: 'control',
                     cell: ({ messageId }) => (
-                      <div className="row unbroken">
+                      <div className="row">
                         <button onClick={() => open(messageId)}>Read</button>
                         {mayChange && <GiveUpButton {...{ queue, messageId }} />}
                       </div>
@@ -79,6 +79,12 @@ function HeldList({ queue }: { queue: string }): ReactNode {
           )}
         </Loaded>
         <More pages={pages} />
+        {isHolding && (
+          <p className="more quiet">
+            These have been tried. In an outage most messages wait untried, and count as in flight
+            or ready.
+          </p>
+        )}
       </Card>
       {openedId !== undefined && (
         <HeldMessageCard

@@ -1,12 +1,13 @@
 import { useQuery } from '@tanstack/react-query';
 import { useEffect, useRef, type ReactNode } from 'react';
+import { SECOND } from '../../common/duration';
 import { Code } from '../bodies/code';
 import { hexDump } from '../bodies/hex';
 import { indentJson } from '../bodies/json-text';
 import { Facts } from '../controls/facts';
 import { Loaded } from '../controls/loaded';
 import { Card } from '../controls/page';
-import { Clock, Relative } from '../controls/time';
+import { Clock, Relative, useNow } from '../controls/time';
 import { call } from '../rest/client';
 import { queuePath } from '../rest/paths';
 import type { HeldDetail, HeldMessage } from '../rest/types';
@@ -17,10 +18,11 @@ import { TryNowButton } from './held-actions';
 
 const HEX_BYTES = 3 * 1024;
 
-/** In an outage only a few messages are sent as probes, so a time that has passed is no delay of ours. */
+/** In an outage only a few messages are tried, so one whose time has come may still wait. */
 export function NextTry({ at }: { at: string | null }): ReactNode {
+  const now = useNow();
   if (at === null) return 'under way';
-  return Date.parse(at) > Date.now() ? <Relative at={at} /> : 'in its turn';
+  return Date.parse(at) >= now + SECOND ? <Relative at={at} /> : 'in its turn';
 }
 
 interface Props {

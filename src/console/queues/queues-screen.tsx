@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { formatDuration } from '../../common/duration';
 import { Badge } from '../controls/badge';
+import { Callout } from '../controls/callout';
 import { Opener } from '../controls/dialog';
 import { Loaded } from '../controls/loaded';
 import { Card, Empty, Screen } from '../controls/page';
@@ -14,8 +15,15 @@ import { QueueName } from './queue-name';
 
 export function QueuesScreen(): ReactNode {
   const mayChange = useMayChange();
+  const queues = useQueues();
+  const isPartial = queues.data?.partial;
   return (
     <Screen title="Queues and exchanges" about="Those from the config file are changed there.">
+      {isPartial && (
+        <Callout tone="warn" title="Those made in the console or the API are not shown">
+          PostgreSQL has them, and has not been reached since this instance started.
+        </Callout>
+      )}
       <Card
         title="Queues"
         actions={
@@ -26,41 +34,31 @@ export function QueuesScreen(): ReactNode {
           )
         }
       >
-        <Loaded query={useQueues()}>
-          {({ items, partial }) => (
-            <>
-              {partial && (
-                <p className="unread">
-                  Queues made in the console or the API are missing from this list, as PostgreSQL
-                  has not been reached since the service started.
-                </p>
-              )}
-              <Table
-                items={items}
-                keyOf={({ name }) => name}
-                empty={
-                  !partial && (
-                    <Empty title="No queues yet">
-                      A queue keeps messages until they are delivered or received.
-                    </Empty>
-                  )
-                }
-                columns={[
-                  { title: 'Queue', kind: 'main', cell: (queue) => <QueueName queue={queue} /> },
-                  { title: 'State', cell: ({ state }) => <Badge state={state} /> },
-                  { title: 'Ready', kind: 'number', cell: ({ ready }) => number(ready) },
-                  {
-                    title: 'Time to live',
-                    kind: 'number',
-                    cell: ({ ttl }) => (ttl ? formatDuration(ttl) : 'no limit'),
-                  },
-                  {
-                    title: 'Made in',
-                    cell: ({ madeIn }) => (madeIn === 'config' ? 'config file' : 'console or API'),
-                  },
-                ]}
-              />
-            </>
+        <Loaded query={queues}>
+          {({ items }) => (
+            <Table
+              items={items}
+              keyOf={({ name }) => name}
+              empty={
+                <Empty title={isPartial ? 'None in the config file' : 'No queues yet'}>
+                  A queue keeps messages until they are delivered or received.
+                </Empty>
+              }
+              columns={[
+                { title: 'Queue', kind: 'main', cell: (queue) => <QueueName queue={queue} /> },
+                { title: 'State', cell: ({ state }) => <Badge state={state} /> },
+                { title: 'Ready', kind: 'number', cell: ({ ready }) => number(ready) },
+                {
+                  title: 'Time to live',
+                  kind: 'number',
+                  cell: ({ ttl }) => (ttl ? formatDuration(ttl) : 'no limit'),
+                },
+                {
+                  title: 'Made in',
+                  cell: ({ madeIn }) => (madeIn === 'config' ? 'config file' : 'console or API'),
+                },
+              ]}
+            />
           )}
         </Loaded>
       </Card>

@@ -1,0 +1,86 @@
+import type { DataService } from '../support/data-service';
+import { eventually } from '../support/eventually';
+import type { Proxy } from '../support/proxy';
+import type { Service } from '../support/service';
+import { Stage } from '../support/stage';
+import { withBrowser, type Tab } from './browser';
+
+const IN_AN_OUTAGE = { expectedStatuses: [503] };
+
+const open = withBrowser();
+let stage: Stage;
+let service: Service;
+let target: DataService;
+let broker: Proxy;
+let database: Proxy;
+const config = () => ({ queues: { transfers: target.queue() } });
+const env = () => ({ AMQP_URL: broker.url, DATABASE_URL: database.url });
+beforeAll(async () => {
+  stage = await Stage.create();
+  target = await stage.dataService();
+  broker = await stage.proxy(stage.amqpUrl);
+  database = await stage.proxy(stage.databaseUrl);
+  service = await stage.start(config(), env());
+  await service.put('queues/reports');
+});
+afterEach(() => {
+  broker.open();
+  database.open();
+});
+afterAll(() => stage.close());
+
+function cellBecomes(tab: Tab, queue: string, column: string, text: string) {
+  const cell = tab.row(queue).first().locator(`[data-title="${column}"]`);
+  return eventually(async () => expect(await cell.textContent()).toBe(text));
+}
+
+it('shows a pause that is stored while RabbitMQ is down, and recovers', async () => {
+  const tab = await open(service, '/queues/transfers', IN_AN_OUTAGE);
+  await tab.sees('Usage');
+  broker.refuse();
+  await tab.sees('RabbitMQ is down');
+  await tab.sees('are still delivered');
+  await tab.press('Pause');
+  await tab.sees('transfers is paused');
+  await tab.follow('Overview');
+  await cellBecomes(tab, 'transfers', 'State', 'paused');
+  await cellBecomes(tab, 'transfers', 'Ready', '–');
+
+  broker.open();
+  await tab.seesNo('RabbitMQ is down');
+  await tab.follow('Open the queue');
+  await tab.press('Resume');
+  await tab.seesNo('transfers is paused');
+});
+
+it('shows dashes and blames PostgreSQL while it is down, and every page recovers', async () => {
+  await service.send('reports', 'one', 'two', 'three');
+  await service.receive('reports', { max: 3 });
+  const overview = await open(service, '/', IN_AN_OUTAGE);
+  await overview.sees('All is well');
+
+  database.refuse();
+  target.rule = () => 422;
+  await stage.publish('{}', { messageId: 'refused' }, 'transfers');
+  await overview.sees('PostgreSQL is down');
+  await cellBecomes(overview, 'reports', 'In flight', '–');
+  await overview.page.getByRole('link', { name: 'Dead letters –' }).waitFor();
+  await overview.sees('cannot be stored');
+  expect(await overview.page.locator('main').innerText()).not.toMatch(/the target’s|All is well/);
+  const list = await open(service, '/dead-letters', IN_AN_OUTAGE);
+  await list.sees('This cannot be read');
+
+  // An instance that starts now cannot know the queues that were made through the API.
+  const latecomer = await stage.launch(config(), env()).listening();
+  const queues = await open(latecomer, '/queues', IN_AN_OUTAGE);
+  await queues.sees('the API are not shown');
+
+  database.open();
+  await queues.sees('reports');
+  await queues.seesNo('the API are not shown');
+  // It is read once it can be, which may be before or after the dead letter is stored.
+  await list.sees(/HTTP 422|No message is waiting/);
+  await list.seesNo('This cannot be read');
+  await overview.sees('1 open dead letter from transfers');
+  await overview.seesNo('PostgreSQL is down');
+});
