@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { databaseNow } from '../common/clock';
 import { parseDuration } from '../common/duration';
 import { count, flag, queueName } from '../platform/config/values';
-import { paging, rowId, type Page } from '../platform/http/page';
+import { pageSchema, paging, rowId } from '../platform/http/page';
 
 export const STATUSES = ['open', 'replayed', 'resolved', 'discarded'] as const;
 export type Status = (typeof STATUSES)[number];
@@ -15,15 +15,27 @@ export const text = z
 const id = z.union([rowId, z.int().nonnegative().transform(String)], 'expected an id');
 
 const EXPECTED_TIME =
-  'expected a time with its zone, such as 2030-01-02T03:04Z; a date, in UTC; or an age, such as 15m';
+  'expected a time with its zone, such as 2030-01-02T03:04Z; a date, in UTC; an age, such as 15m; or now';
 const ZONED_TIME =
   /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[ +-]\d\d:?\d\d))?$/i;
+
+/** Takes `15m` and `now`, and an age as the lists show it: `3h 20m ago`. */
+function ageOf(written: string): number | undefined {
+  if (/^now$/i.test(written)) return 0;
+  let age = 0;
+  for (const part of written.replace(/ ago$/, '').split(/(?<=[a-z]) /)) {
+    const length = /[a-z]$/.test(part) ? parseDuration(part) : undefined;
+    if (length === undefined) return undefined;
+    age += length;
+  }
+  return age;
+}
 
 const time = z
   .string()
   .trim()
   .transform((written, context) => {
-    const age = /[a-z]$/.test(written) ? parseDuration(written) : undefined;
+    const age = ageOf(written);
     // An unescaped "+" in a URL arrives as a space.
     const [, day = '', clock = '00:00', zone = 'Z'] = ZONED_TIME.exec(written) ?? [];
     const isDay = z.iso.date().safeParse(day).success;
@@ -40,7 +52,9 @@ const time = z
 
 const filterFields = {
   queue: text.optional().describe('The queue that it failed on'),
-  cause: text.optional().describe("A cause's id, or its first word, such as `crashed`"),
+  cause: text
+    .optional()
+    .describe("A cause's id, a start that only one id has, or a reason such as `crashed`"),
   q: z
     .string()
     .trim()
@@ -72,6 +86,10 @@ export const selectionSchema = z.strictObject({
   ...filterFields,
   status: status.optional(),
   ids: z.array(id).max(10_000).optional(),
+  unchangedSince: time
+    .optional()
+    .describe('Leaves out those that got their status, or failed again, after this'),
+  atMost: z.int().nonnegative().optional().describe('If more match, the job is refused with 409'),
 });
 
 export const filterQuerySchema = z.strictObject({
@@ -155,6 +173,22 @@ export const bodyTextSchema = z.object({
   text: z.string().nullable().describe('Decompressed and decoded; null if the body is not text'),
 });
 
+const mistake = z
+  .string()
+  .optional()
+  .describe('Set if nothing matches because the filter names an unknown queue or cause');
+
+export const deadLetterPageSchema = pageSchema(deadLetterItemSchema).extend({
+  partial: z.boolean().optional().describe('`q` was matched in parts of words. Pass it to a job'),
+  elsewhere: z
+    .array(status)
+    .optional()
+    .describe('On the first page of a search by text or id: the other statuses that have matches'),
+  mistake,
+});
+
+export const queueNamesSchema = z.object({ names: z.array(z.string()) });
+
 export const causeSchema = z.object({
   id: z.string(),
   queue: z.string().nullable(),
@@ -167,14 +201,17 @@ export const causeSchema = z.object({
     .describe('New dead letters in each 5 minutes of the last 3 hours, oldest first'),
 });
 
+export const causePageSchema = pageSchema(causeSchema).extend({ mistake });
+
 export type Filter = z.output<typeof selectionSchema> & { status: Status };
 export type ListQuery = z.output<typeof listQuerySchema>;
 export type CausesQuery = z.output<typeof causesQuerySchema>;
 export type BodyQuery = z.output<typeof bodyQuerySchema>;
 export type ReplayRequest = z.output<typeof replayRequestSchema>;
 export type DeadLetterItem = z.output<typeof deadLetterItemSchema>;
-/** `partial` is set if `q` was matched in parts of words. Pass it on to a job. */
-export type DeadLetterPage = Page<DeadLetterItem> & { partial?: boolean };
+export type DeadLetterPage = z.output<typeof deadLetterPageSchema>;
+export type CausePage = z.output<typeof causePageSchema>;
+export type QueueNames = z.output<typeof queueNamesSchema>;
 export type ReplayEntry = z.output<typeof replayEntrySchema>;
 export type DeadLetter = z.output<typeof deadLetterSchema>;
 export type BodyText = z.output<typeof bodyTextSchema>;

@@ -5,6 +5,7 @@ import { CausesController } from './browse/causes.controller';
 import { DeadLetterStore } from './browse/dead-letter-store';
 import { DeadLettersController } from './browse/dead-letters.controller';
 import { Collector } from './collect/collector';
+import { FilterNames } from './filter-names';
 import { Destinations } from './jobs/destinations';
 import { DryRunner } from './jobs/dry-run';
 import { JobBatches } from './jobs/job-batches';
@@ -29,7 +30,7 @@ export class DeadLettersModule {}
 
 @Module({
   imports: [DeadLettersModule],
-  providers: [DeadLetterStore, DryRunner, JobStarter],
+  providers: [DeadLetterStore, DryRunner, FilterNames, JobStarter],
   controllers: [DeadLettersController, CausesController, JobsController],
 })
 export class DeadLettersApiModule {}

@@ -20,6 +20,11 @@ export class MessageView {
     return (sealedError && this.keyring.openText(sealedError)) ?? error;
   }
 
+  patch({ patch, sealedPatch }: { patch?: string; sealedPatch?: string }): string | null {
+    if (sealedPatch === undefined) return patch ?? null;
+    return this.keyring.openText(sealedPatch) ?? '(encrypted with a key that is missing)';
+  }
+
   properties(stored: Properties): PropertiesView {
     return viewOfProperties(stored);
   }

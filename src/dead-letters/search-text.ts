@@ -51,6 +51,11 @@ export function wordsOf(folded: string): number[] {
   return [...words];
 }
 
+/** Whether it is part of a longer word when it stands beside another such character. */
+export function isSpacedWordCharacter(character: string): boolean {
+  return character.repeat(2).match(WORD)?.length === 1;
+}
+
 function fnv1a(word: string): number {
   let hash = 0x811c9dc5;
   for (let index = 0; index < word.length; index++)

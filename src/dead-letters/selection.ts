@@ -1,24 +1,28 @@
 import type { Sql } from '../platform/database/database';
 import { Parameters } from '../platform/database/parameters';
-import type { Filter } from './api';
+import { STATUSES, type Filter, type Status } from './api';
+import { phrasePattern, wholeWordsPattern } from './search-pattern';
 import { fold, MORE_WORDS, wordsOf } from './search-text';
 
 /** Up to this many hits are looked up by id. More are so common that walking the list finds them. */
 const FEW_HITS = 5000;
 
 /** Gives a condition on `dlc.dead_letters letter`, adding its values to a statement's parameters. */
-export type Selection = ((parameters: Parameters) => string) & { isPartial?: boolean };
+export type Selection = ((parameters: Parameters, status?: Status) => string) & {
+  isPartial?: boolean;
+};
 
 /** The one reading of a filter, for lists, exports and jobs alike. */
 export async function select(sql: Sql, filter: Filter): Promise<Selection> {
   const byContent = await selectByContent(sql, filter);
-  const { since, until, upTo, job, ids } = filter;
-  const selection: Selection = (parameters) =>
+  const { since, until, upTo, unchangedSince, job, ids } = filter;
+  const selection: Selection = (parameters, status = filter.status) =>
     [
-      byCause(filter, parameters),
+      byCause({ ...filter, status }, parameters),
       since && `failed_at >= ${parameters.add(since)}`,
       until && `failed_at <= ${parameters.add(until)}`,
       upTo && `letter.id <= ${parameters.add(upTo)}`,
+      unchangedSince && `changed_at <= ${parameters.add(unchangedSince)}`,
       job && `job_id = ${parameters.add(job)}`,
       ids && `letter.id = ANY (${parameters.add(ids)})`,
       byContent?.(parameters),
@@ -78,6 +82,25 @@ export async function countOf(sql: Sql, filter: Filter, selection: Selection): P
   return row?.total ?? 0;
 }
 
+/** The statuses, besides the filter's own, under which the rest of the filter has matches. */
+export async function otherStatuses(
+  sql: Sql,
+  filter: Filter,
+  selection: Selection,
+): Promise<Status[]> {
+  const others = STATUSES.filter((status) => status !== filter.status);
+  const parameters = new Parameters();
+  const tests = others.map(
+    (status) =>
+      `EXISTS (SELECT FROM dlc.dead_letters letter WHERE ${selection(parameters, status)}) AS ${status}`,
+  );
+  const [has] = await sql.query<Record<Status, boolean>>(
+    `SELECT ${tests.join(', ')}`,
+    parameters.values,
+  );
+  return others.filter((status) => has?.[status]);
+}
+
 /**
  * `q` is first taken as whole words or an id, which are indexed: `order-12` then does not find
  * `order-123`. Only if no dead letter at all has those words is it looked for anywhere, by a scan.
@@ -114,18 +137,31 @@ async function selectByContent(
 }
 
 function asWords(q: string): Selection {
-  const words = wordsOf(fold(q));
+  const folded = fold(q);
+  const words = wordsOf(folded);
+  const isOneWord = /^[a-z\d]+$/.test(folded);
   return (parameters) => {
     const isId = `message_id = ${parameters.add(q)} OR correlation_id = ${parameters.add(q)}`;
     if (words.length === 0) return `(${isId})`;
-    const hasWords = `(search_words @> ${parameters.add(words)} OR search_words @> '{${MORE_WORDS}}')`;
-    return `(${isId} OR ${hasWords} AND strpos(search_text, ${parameters.add(fold(q))}) > 0)`;
+    const hasWords = `search_words @> ${parameters.add(words)}`;
+    // The index only says that each word is somewhere: `PO-123` with a quantity of 12 has those of `PO-12`.
+    const hasPhrase = `search_text ~ ${parameters.add(wholeWordsPattern(folded))}`;
+    // For one word the index is right unless two hashes collide, and a cheaper test rules that out.
+    const isConfirmed = isOneWord
+      ? `strpos(search_text, ${parameters.add(folded)}) > 0`
+      : hasPhrase;
+    return `(${isId} OR ${hasWords} AND ${isConfirmed} OR search_words @> '{${MORE_WORDS}}' AND ${hasPhrase})`;
   };
 }
 
 function anywhere(q: string): Selection {
+  const folded = fold(q);
   return (parameters) => {
-    const [folded, exact] = [parameters.add(fold(q)), parameters.add(q)];
-    return `(strpos(search_text, ${folded}) > 0 OR strpos(message_id, ${exact}) > 0 OR strpos(correlation_id, ${exact}) > 0)`;
+    const exact = parameters.add(q);
+    // This reads every body, so plain text gets the faster test.
+    const inBody = /[\s"]/.test(folded)
+      ? `search_text ~ ${parameters.add(phrasePattern(folded))}`
+      : `strpos(search_text, ${parameters.add(folded)}) > 0`;
+    return `(${inBody} OR strpos(message_id, ${exact}) > 0 OR strpos(correlation_id, ${exact}) > 0)`;
   };
 }

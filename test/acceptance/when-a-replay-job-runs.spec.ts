@@ -113,7 +113,7 @@ it('sends a trial of the oldest 10, and pauses itself if those fail again', asyn
   });
   target.rule = () => 200;
   await service.post(`/api/jobs/${job.id}/resume`);
-  await service.jobBecomes(job, { state: 'done', sent: 100, succeeded: 90, failed: 10 });
+  await service.jobBecomes(job, { state: 'done', sent: 100, succeeded: 100, failed: 0 });
 });
 
 it('pauses itself if the later ones mostly fail again', async () => {

@@ -199,11 +199,10 @@ describe('a bulk change', () => {
     const paused = await dlc(['replay', '-q', 'stubborn', '--trial', '2', '--yes']);
     expect(paused).toMatchObject({ code: 4, stdout: expect.stringContaining('Paused itself') });
 
-    target.reset();
     const resume = /dlc (jobs resume \d+)/.exec(paused.stdout)![1]!.split(' ');
     expect(await dlc(resume)).toMatchObject({
       code: 4,
-      stdout: expect.stringContaining('done: 6 sent, 4 succeeded, 2 failed'),
+      stdout: expect.stringContaining('done: 6 sent, 0 succeeded, 6 failed'),
     });
   });
 

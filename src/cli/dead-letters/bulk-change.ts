@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { cautionsOf } from '../../common/repair-words';
 import { counted } from '../../common/text';
 import type { DryRun, Job, JobRequestInput } from '../../dead-letters/jobs/api';
 import type { Client } from '../api/client';
@@ -7,8 +8,9 @@ import { confirm } from '../terminal/confirm';
 import { print, printJson, warn } from '../terminal/terminal';
 import { capitalised, number, queueName } from '../terminal/wording';
 import { dryRunReport } from './dry-run-report';
-import { filterOf, narrows, type FilterOptions } from './filter';
+import { filterOf, narrows, refuseMistake, type FilterOptions } from './filter';
 import { followJob } from './follow-job';
+import { postOnce } from './post-once';
 
 export interface ChangeOptions extends FilterOptions {
   all?: boolean;
@@ -50,6 +52,7 @@ export async function changeInBulk(
     filter: ids.length > 0 ? { ...filter, ids } : filter,
     dryRun: true,
   });
+  refuseMistake(run);
   const status = String(run.filter.status);
   if (run.total < ids.length) {
     const hint = `See: dlc list ${ids.length > 10 ? 'IDS' : ids.join(' ')}`;
@@ -60,6 +63,10 @@ export async function changeInBulk(
   if (run.total === 0 && options.search !== undefined && !options.partial)
     warn('Only whole words were searched. --partial also matches parts of them');
 
+  const cautions = run.total === 0 ? [] : cautionsOf(action, run, 'add --new-id');
+  const warnOfCautions = (): void => {
+    for (const caution of cautions) warn(`WARNING: ${caution}`);
+  };
   const report =
     run.total === 0
       ? `No ${status} dead letters match, so there is nothing to ${action}`
@@ -67,16 +74,20 @@ export async function changeInBulk(
   if (options.dryRun || run.total === 0) {
     if (options.json) printJson(run);
     else print(report);
+    warnOfCautions();
     return;
   }
 
   // A user who names a single dead letter is not asked to confirm the count.
-  if (!options.yes && ids.length !== 1) {
-    warn(`${report}\n`);
-    await confirm(questionOf(action, run));
-  }
-  // The dry run's filter leaves out whatever has arrived since the count was shown.
-  await followJob(client, await start(client, { ...order, filter: run.filter }), options);
+  const isAsked = !options.yes && ids.length !== 1;
+  if (isAsked) warn(`${report}\n`);
+  warnOfCautions();
+  if (isAsked) await confirm(questionOf(action, run));
+  // The dry run's filter leaves out whatever has arrived or been restored since the count was shown.
+  const job = await start(client, { ...order, filter: run.filter });
+  if (job.total < run.total)
+    warn(`Someone else has changed ${number(run.total - job.total)} since, so those are left out`);
+  await followJob(client, job, options);
 }
 
 function questionOf(action: Job['action'], { total, destinations, unfit }: DryRun): string {
@@ -87,7 +98,7 @@ function questionOf(action: Job['action'], { total, destinations, unfit }: DryRu
 }
 
 function start(client: Client, request: object): Promise<Job> {
-  return client.post<Job>('/api/jobs', request).catch((error: unknown) => {
+  return postOnce<Job>(client, '/api/jobs', request).catch((error: unknown) => {
     if (error instanceof CliError && error.mayPass)
       error.message += '\nThe job may have started. Before you try again, see: dlc jobs';
     throw error;

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import type { CauseItem } from '../../dead-letters/api';
-import type { Page } from '../../platform/http/page';
+import type { CauseItem, CausePage } from '../../dead-letters/api';
 import type { Client } from '../api/client';
 import { printPage, withPaging, type PageOptions } from '../api/paging';
 import { once } from '../arguments';
@@ -9,7 +8,7 @@ import { examples } from '../examples';
 import type { Column } from '../terminal/table';
 import { warn } from '../terminal/terminal';
 import { ago, queueName } from '../terminal/wording';
-import { statusOption, type FilterOptions } from './filter';
+import { refuseMistake, statusOption, type FilterOptions } from './filter';
 
 const COLUMNS: Column<CauseItem>[] = [
   { head: 'CAUSE', cell: ({ id }) => id },
@@ -30,7 +29,8 @@ export function addCauses(program: Command, client: Client): void {
     .addHelpText('after', examples('dlc causes', 'dlc causes --queue transfers --status discarded'))
     .action(async ({ queue, status, limit, cursor, json }: FilterOptions & PageOptions) => {
       const query = { queue, status, limit, cursor };
-      const page = await client.get<Page<CauseItem>>('/api/causes', { query });
+      const page = await client.get<CausePage>('/api/causes', { query });
+      refuseMistake(page);
       const none = `No ${status ?? 'open'} dead letters${queue ? ` on ${queue}` : ''}`;
       printPage(page, COLUMNS, { json, none });
       const cause = page.items[0]?.id;

@@ -1,12 +1,19 @@
 import { isUtf8 } from 'node:buffer';
 import type { Command } from 'commander';
 import { counted, printable } from '../../common/text';
+import type { CausePage } from '../../dead-letters/api';
 import type { Client } from '../api/client';
 import { examples } from '../examples';
 import { CliError } from '../exit';
 import { writeOutput } from '../terminal/output';
 import { printJson, warn } from '../terminal/terminal';
-import { filterOf, withFilter, type FilterOptions, type FilterQuery } from './filter';
+import {
+  filterOf,
+  refuseMistake,
+  withFilter,
+  type FilterOptions,
+  type FilterQuery,
+} from './filter';
 import { namedDeadLetters } from './named-dead-letters';
 
 const NEWLINE = 0x0a;
@@ -27,6 +34,9 @@ export function addExport(program: Command, client: Client): void {
     .action(async (ids: string[], options: Options) => {
       const { output, json } = options;
       const filter = filterOf(ids, options);
+      const { queue, cause } = options;
+      if (queue ?? cause)
+        refuseMistake(await client.get<CausePage>('/api/causes', { query: { queue, cause } }));
       const tally = { count: 0 };
       const chunks =
         ids.length > 0 ? namedLines(client, ids, options, tally) : streamed(client, filter, tally);

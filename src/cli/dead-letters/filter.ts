@@ -2,6 +2,7 @@ import { Option, type Command } from 'commander';
 import type { Status } from '../../dead-letters/api';
 import { once, parseId } from '../arguments';
 import { CliError, EXIT } from '../exit';
+import { oneLine } from '../terminal/terminal';
 
 const STATUSES: Status[] = ['open', 'replayed', 'resolved', 'discarded'];
 
@@ -31,12 +32,16 @@ export function withFilter(command: Command, usual: Status = 'open'): Command {
     .optionsGroup('Filter (all must match):')
     .option('--queue <name>', 'the queue that it failed on', once)
     .addOption(statusOption(usual))
-    .option('--cause <id>', 'from dlc causes; or its first word, such as invalid', once)
+    .option('--cause <id>', 'from dlc causes; its start, or a reason such as invalid', once)
     .option('-q, --search <text>', 'whole words of the body, or a message or correlation id', once)
     .option('--partial', 'let --search match part of a word or id')
     .option('--message-id <id>', 'exactly this message id', once)
     .option('--correlation-id <id>', 'exactly this correlation id', once)
-    .option('--since <time>', 'failed at or after: 15m, 2030-01-02, 2030-01-02T03:04Z', once)
+    .option(
+      '--since <time>',
+      'failed at or after: 15m, now, or in UTC 2030-01-02 or 2030-01-02T03:04',
+      once,
+    )
     .option('--until <time>', 'failed at or before; a date counts whole', once)
     .option('--job <id>', 'those that this job discarded, or failed to replay', parseId)
     .optionsGroup('Options:');
@@ -54,8 +59,9 @@ export function filterOf(ids: string[], options: FilterOptions): FilterQuery {
     partial,
     messageId,
     correlationId,
-    since,
-    until,
+    since: since && inUtc(since),
+    // Times are printed to the second, and the one that is copied must be among those found.
+    until: until && inUtc(until).replace(/(\d\d:\d\d:\d\d)Z$/i, '$1.999Z'),
     job,
   };
   if (ids.length > 0 && narrows(filter))
@@ -66,6 +72,16 @@ export function filterOf(ids: string[], options: FilterOptions): FilterQuery {
 /** A filter always has a status, so one with nothing else counts as selecting everything. */
 export function narrows({ status, ...others }: FilterQuery): boolean {
   return Object.values(others).some((value) => value !== undefined);
+}
+
+/** A wrong name must not pass for a selection that happens to be empty. */
+export function refuseMistake({ mistake }: { mistake?: string }): void {
+  if (mistake !== undefined) throw new CliError(oneLine(mistake));
+}
+
+/** A time with no zone is in UTC, as are those that the command line prints. */
+function inUtc(time: string): string {
+  return time.trim().replace(/^\d{4}-\d\d-\d\d[T ][\d:.]+$/i, '$&Z');
 }
 
 function addId(text: string, ids: string[] = []): string[] {

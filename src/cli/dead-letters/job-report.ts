@@ -1,4 +1,5 @@
 import { formatRoughDuration, SECOND } from '../../common/duration';
+import { cameBackWords, failuresWords } from '../../common/repair-words';
 import type { Job } from '../../dead-letters/jobs/api';
 import { fields, type Column } from '../terminal/table';
 import { oneLine } from '../terminal/terminal';
@@ -16,12 +17,15 @@ export const JOB_COLUMNS: Column<Job>[] = [
   { head: 'NOTE', cell: ({ note, reason }) => note ?? reason ?? '' },
 ];
 
-/** Such as `120 sent, 100 succeeded, 2 failed`. */
-export function countsOf({ action, sent, succeeded, failed, skipped }: Job): string {
+/** Such as `120 sent, 100 succeeded, 2 failed`, or `5 sent, none came back`. */
+export function countsOf(job: Job): string {
+  const { action, sent, succeeded, skipped, unwatched, cameBack } = job;
   const verb = { replay: 'succeeded', discard: 'discarded', restore: 'restored' }[action];
+  const failed = job.failed - cameBack;
   return [
     action === 'replay' && `${number(sent)} sent`,
-    `${number(succeeded)} ${verb}`,
+    (unwatched === 0 || unwatched < sent) && `${number(succeeded)} ${verb}`,
+    unwatched > 0 && cameBackWords(job),
     failed > 0 && `${number(failed)} failed`,
     skipped > 0 && `${number(skipped)} skipped`,
   ]
@@ -34,13 +38,15 @@ export function timeLeftOf({ secondsLeft }: Job): string | undefined {
 }
 
 export function jobSummary(job: Job): string {
-  const { id, state, total, note, sent, succeeded, failed, notSent, pending } = job;
-  const unseen = sent - succeeded - (failed - notSent) - pending;
+  const { id, state, total, note, failed, stillOpen, notSent, unwatched, cameBack } = job;
   return [
     `Job ${id} is ${state}: ${countsOf(job)}, of ${number(total)}`,
     note && oneLine(note),
-    notSent > 0 && `${number(notSent)} not sent, and still open; each has a note that says why`,
-    state === 'done' && unseen > 0 && `${number(unseen)} went where no outcome can be seen`,
+    stillOpen < failed && failuresWords(job),
+    notSent > 0 && stillOpen > 0 && `${number(notSent)} not sent; each has a note that says why`,
+    state === 'done' &&
+      unwatched > cameBack &&
+      "Someone else's consumer shows only its failures, and more may follow",
     nextStepsOf(job),
   ]
     .filter(Boolean)
@@ -56,6 +62,11 @@ export function jobDetails(job: Job): string {
     ['Note', job.note],
     ['Progress', progress.filter(Boolean).join(', ')],
     ['Outcomes', countsOf(job) + (job.pending > 0 ? `, ${number(job.pending)} pending` : '')],
+    ['Failures', job.failed > 0 && failuresWords(job)],
+    ['Patch', job.patch],
+    ['To', job.destination],
+    ['Ids', job.newId && 'new ones'],
+    ['Cause', job.causeSummary],
     ['Rate', ratePerSecond !== null && `at most ${ratePerSecond} a second`],
     ['Filter', JSON.stringify(job.filter)],
     ['Reason', job.reason],
@@ -65,14 +76,14 @@ export function jobDetails(job: Job): string {
   return `${details}\n\n${nextStepsOf(job)}`.trimEnd();
 }
 
-export function nextStepsOf({ id, action, state, failed, notSent, succeeded }: Job): string {
+export function nextStepsOf({ id, state, failed, notSent, stillOpen, canUndo }: Job): string {
   return fields([
-    ['See why they failed:', failed > notSent && 'dlc causes'],
-    ['See which failed:', failed > 0 && `dlc list --job ${id}`],
+    ['See why they failed:', stillOpen > 0 && failed > notSent && 'dlc causes'],
+    ['See which failed:', stillOpen > 0 && `dlc list --job ${id}`],
     ['Follow it:', state === 'running' && `dlc jobs watch ${id}`],
     ['Pause it:', state === 'running' && `dlc jobs pause ${id}`],
     ['Go on:', state === 'paused' && `dlc jobs resume ${id}`],
     ['Give it up:', state === 'paused' && `dlc jobs cancel ${id}`],
-    ['Undo it:', action === 'discard' && succeeded > 0 && `dlc restore --job ${id}`],
+    ['Undo it:', canUndo && `dlc restore --job ${id}`],
   ]);
 }

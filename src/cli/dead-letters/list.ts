@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { DeadLetterItem, DeadLetterPage } from '../../dead-letters/api';
+import type { DeadLetterItem, DeadLetterPage, Status } from '../../dead-letters/api';
 import type { Page } from '../../platform/http/page';
 import type { Client } from '../api/client';
 import { printPage, withPaging, type PageOptions } from '../api/paging';
@@ -7,7 +7,7 @@ import { examples } from '../examples';
 import type { Column } from '../terminal/table';
 import { warn } from '../terminal/terminal';
 import { ago, queueName } from '../terminal/wording';
-import { filterOf, narrows, withFilter, type FilterOptions } from './filter';
+import { filterOf, narrows, refuseMistake, withFilter, type FilterOptions } from './filter';
 import { namedDeadLetters } from './named-dead-letters';
 
 const COLUMNS: Column<DeadLetterItem>[] = [
@@ -32,16 +32,21 @@ export function addList(program: Command, client: Client): void {
     .action(async (ids: string[], options: FilterOptions & PageOptions) => {
       const { status, limit, cursor, json } = options;
       const filter = filterOf(ids, options);
-      const page: DeadLetterPage =
-        ids.length > 0
-          ? await pageOfNamed(client, ids, options)
-          : await client.get<DeadLetterPage>('/api/dead-letters', {
-              query: { ...filter, limit, cursor },
-            });
-      const none = narrows(filter)
-        ? `No ${status ?? 'open'} dead letters match. --status looks among the others`
-        : `No ${status ?? 'open'} dead letters`;
+      const read = (status: Status | undefined): Promise<DeadLetterPage> =>
+        client.get('/api/dead-letters', { query: { ...filter, status, limit, cursor } });
+      let page: DeadLetterPage =
+        ids.length > 0 ? await pageOfNamed(client, ids, options) : await read(status);
+      refuseMistake(page);
+      // A search that finds no open one shows what it finds elsewhere. JSON names those statuses.
+      const [other] = page.elsewhere ?? [];
+      if (other && page.total === 0 && status === undefined && !json) {
+        warn(`None is open. These are ${other}:`);
+        page = await read(other);
+      }
+      const none = `No ${status ?? 'open'} dead letters${narrows(filter) ? ' match' : ''}`;
       printPage(page, COLUMNS, { json, none });
+      for (const also of json ? [] : (page.elsewhere ?? []))
+        warn(`Some that match are ${also}. See them with --status ${also}`);
       if (page.partial && !options.partial && page.items.length > 0)
         warn(
           '\nNo whole word matches, so these match in part. To replay or discard them, add --partial',

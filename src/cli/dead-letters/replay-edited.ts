@@ -8,6 +8,7 @@ import { oneLine, print, printJson, warn } from '../terminal/terminal';
 import { queueName } from '../terminal/wording';
 import type { ChangeOptions } from './bulk-change';
 import { sampleReport } from './dry-run-report';
+import { postOnce } from './post-once';
 
 /** Long enough to see the default retries end. A held message can take longer. */
 const PATIENCE = 15_000;
@@ -22,7 +23,7 @@ export async function replayEdited(
 ): Promise<void> {
   if (dryRun) return preview(client, id, request, json);
   const path = `/api/dead-letters/${id}`;
-  let letter = await client.post<DeadLetter>(`${path}/replay`, request);
+  let letter = await postOnce<DeadLetter>(client, `${path}/replay`, request);
   const queue = queueName(request.destination ?? letter.queue);
   if (!json) warn(`Sent dead letter ${id} to ${oneLine(queue)} with the new body`);
 
@@ -63,6 +64,9 @@ async function preview(
     destinations: [{ queue: to, count: 1, problem: null }],
     examined: 1,
     unfit: 0,
+    editedBefore: 0,
+    freedGroups: 0,
+    usedIds: 0,
     valid: null,
     samples: [sample],
   } satisfies DryRun);

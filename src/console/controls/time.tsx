@@ -1,7 +1,7 @@
 import { useSyncExternalStore, type ReactNode } from 'react';
 import { formatRoughDuration } from '../../common/duration';
 
-const CLOCK = new Intl.DateTimeFormat(undefined, {
+export const CLOCK = new Intl.DateTimeFormat(undefined, {
   month: 'short',
   day: 'numeric',
   hour: '2-digit',

@@ -2,8 +2,11 @@ import type { ReactNode } from 'react';
 import { SelectField, TextField } from '../controls/fields';
 import { Form } from '../controls/form';
 import { useFields } from '../controls/use-fields';
-import { useQueueOptions } from '../queues/queue-options';
+import { refreshAll } from '../rest/queries';
 import { useFilter } from './filter';
+import { toInstant, toLocal } from './local-time';
+import { useQueueNames } from './queue-names';
+import { TimeField } from './time-field';
 
 const STATUSES = [
   ['', 'Open'],
@@ -18,7 +21,7 @@ export function QueueAndStatus(): ReactNode {
     <>
       <SelectField
         label="Queue"
-        options={useQueueOptions('All queues')}
+        options={useQueueNames('All queues')}
         value={queue}
         onChange={(queue) => change({ queue })}
       />
@@ -37,7 +40,12 @@ export function FilterBar(): ReactNode {
   return (
     <>
       <div className="filters">
-        <Search key={[q, since, until].join('\n')} {...{ q, since, until }} />
+        <Search
+          key={[q, since, until].join('\n')}
+          q={q}
+          since={toLocal(since)}
+          until={toLocal(until)}
+        />
         <QueueAndStatus />
       </div>
       <div className="row">
@@ -62,16 +70,23 @@ export function FilterBar(): ReactNode {
 function Search(initial: Record<'q' | 'since' | 'until', string>): ReactNode {
   const [, change] = useFilter();
   const [values, field] = useFields(initial);
+  function search(): void {
+    // The address gets times with their zone, so that a link means the same to whoever opens it.
+    const { q, since, until } = values;
+    change({ q: q.trim(), since: toInstant(since, 'since'), until: toInstant(until, 'until') });
+    // The same search again leaves the address as it is, and would read nothing.
+    setTimeout(refreshAll);
+  }
   return (
-    <Form role="search" submit={() => change({ ...values, q: values.q.trim() })}>
+    <Form role="search" submit={search}>
       <TextField
         label="Text or id"
         type="search"
         placeholder="In the body, or a message id"
         {...field('q')}
       />
-      <TextField label="Since" placeholder="15m, or a date" {...field('since')} />
-      <TextField label="Until" placeholder="now" {...field('until')} />
+      <TimeField label="Since" placeholder="15m, or a date" {...field('since')} />
+      <TimeField label="Until" placeholder="now" {...field('until')} />
       <button>Search</button>
     </Form>
   );

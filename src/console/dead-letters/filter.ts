@@ -1,5 +1,6 @@
 import { useLocation, useSearchParams } from 'wouter';
 import { withQuery } from '../rest/paths';
+import { toInstant } from './local-time';
 
 const NAMES = [
   'status',
@@ -23,7 +24,7 @@ export function useFilter(): [ListFilter, (change: ListFilter) => void] {
   const filter: ListFilter = {};
   for (const name of NAMES) {
     const value = search.get(name);
-    if (value) filter[name] = value;
+    if (value) filter[name] = name === 'since' || name === 'until' ? toInstant(value, name) : value;
   }
   return [filter, (change) => navigate(withQuery(path, { ...filter, ...change }))];
 }

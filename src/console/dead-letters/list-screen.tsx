@@ -8,19 +8,18 @@ import { withQuery } from '../rest/paths';
 import type { CauseItem, Page } from '../rest/types';
 import { useFilter, type ListFilter } from './filter';
 import { FilterBar } from './filter-bar';
-import { List } from './list';
+import { Lists } from './list';
 
 export function ListScreen(): ReactNode {
   const [filter] = useFilter();
   const { cause } = filter;
   const known = useCause(filter);
-  const path = withQuery('/api/dead-letters', filter);
   return (
     <Screen
       title={cause ? (known?.summary ?? 'Dead letters of one cause') : 'Dead letters'}
       about={
         cause
-          ? [known?.queue, faultOf(cause)].filter(Boolean).join(' · ')
+          ? [known?.queue, faultOf(known?.id ?? cause)].filter(Boolean).join(' · ')
           : 'Messages that were given up on, newest first.'
       }
       trail={cause ? [['Causes', '/causes']] : undefined}
@@ -33,16 +32,18 @@ export function ListScreen(): ReactNode {
       }
     >
       <FilterBar />
-      <List key={path} {...{ path, filter }} />
+      <Lists filter={filter} />
     </Screen>
   );
 }
 
 function useCause({ cause, status }: ListFilter): CauseItem | undefined {
   const path = withQuery('/api/causes', { status, cause });
-  return useQuery({
+  const page = useQuery({
     queryKey: [path],
     queryFn: () => call<Page<CauseItem>>('GET', path),
     enabled: cause !== undefined,
-  }).data?.items.find(({ id }) => id === cause);
+  }).data;
+  // A reason such as `invalid` stands for several causes. The start of an id stands for one.
+  return page?.items.find(({ id }) => id.includes(cause ?? '') && !id.startsWith(`${cause}-`));
 }

@@ -29,10 +29,23 @@ function useTotalNow(
   }).data?.total;
 }
 
-export function List({ path, filter }: { path: string; filter: ListFilter }): ReactNode {
+/** A search also shows what it finds under the other statuses, each in a list of its own. */
+export function Lists({ filter }: { filter: ListFilter }): ReactNode {
+  const { total, elsewhere = [] } = usePages<DeadLetterPage>(listPath(filter)).data ?? {};
+  const filters = elsewhere.map((status): ListFilter => ({ ...filter, status }));
+  if (total !== 0 || elsewhere.length === 0) filters.unshift(filter);
+  return filters.map((shown) => <List key={listPath(shown)} filter={shown} />);
+}
+
+function listPath(filter: ListFilter): string {
+  return withQuery('/api/dead-letters', filter);
+}
+
+function List({ filter }: { filter: ListFilter }): ReactNode {
   const mayChange = useMayChange();
+  const path = listPath(filter);
   const pages = usePages<DeadLetterPage>(path);
-  const { items = [], total = 0, partial } = pages.data ?? {};
+  const { items = [], total = 0, partial, mistake } = pages.data ?? {};
   const totalNow = useTotalNow(path, filter) ?? total;
   const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
   const ids = items.map(({ id }) => id).filter((id) => ticked.has(id));
@@ -86,9 +99,10 @@ export function List({ path, filter }: { path: string; filter: ListFilter }): Re
         keyOf={({ id }) => id}
         empty={
           <Empty title="Nothing here">
-            {Object.keys(filter).length > 0
-              ? 'No dead letter matches. Try another status, or fewer filters.'
-              : 'No message is waiting for repair.'}
+            {mistake ??
+              (Object.keys(filter).length > 0
+                ? 'No dead letter matches. Try another status, or fewer filters.'
+                : 'No message is waiting for repair.')}
           </Empty>
         }
         columns={[

@@ -1,12 +1,11 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import { cameBackWords, failuresWords } from '../../common/repair-words';
 import { ActionButton, ConfirmButton } from '../controls/actions';
-import { Badge } from '../controls/badge';
 import { Callout } from '../controls/callout';
 import { Facts } from '../controls/facts';
 import { Loaded } from '../controls/loaded';
 import { Card, Screen } from '../controls/page';
-import { Clock } from '../controls/time';
 import { UndoButton } from '../repair/outcome';
 import { call } from '../rest/client';
 import { jobPath, withQuery } from '../rest/paths';
@@ -14,8 +13,9 @@ import { LIVE, useRead } from '../rest/queries';
 import type { Job } from '../rest/types';
 import { useMayChange } from '../shell/caller';
 import { number } from '../wording/amounts';
-import { fieldsLine } from '../wording/fields';
-import { timeLeft, titleOf } from './job-words';
+import { JobBadge } from './job-badge';
+import { JobOrder } from './job-order';
+import { isUnwatched, timeLeft, titleOf } from './job-words';
 import { Progress } from './progress';
 
 export function JobScreen({ id }: { id: string }): ReactNode {
@@ -25,7 +25,7 @@ export function JobScreen({ id }: { id: string }): ReactNode {
   return (
     <Screen
       title={job ? titleOf(job) : `Job ${id}`}
-      badge={job && <Badge state={job.state} />}
+      badge={job && <JobBadge job={job} />}
       trail={[['Jobs', '/jobs']]}
       actions={mayChange && job && <Controls job={job} />}
     >
@@ -38,8 +38,7 @@ function Controls({ job }: { job: Job }): ReactNode {
   const move = (verb: string) => () =>
     call('POST', `${jobPath(job.id)}/${verb}`).then(() => undefined);
   const isRunning = job.state === 'running';
-  if (!isRunning && job.state !== 'paused')
-    return job.action === 'discard' && <UndoButton job={job} />;
+  if (!isRunning && job.state !== 'paused') return job.canUndo && <UndoButton job={job} />;
   return (
     <>
       <ActionButton
@@ -56,7 +55,6 @@ function Controls({ job }: { job: Job }): ReactNode {
 
 function Report({ job }: { job: Job }): ReactNode {
   const isReplay = job.action === 'replay';
-  const { cause } = job.filter;
   return (
     <>
       {job.note && <Callout tone={job.state === 'paused' ? 'warn' : 'plain'} title={job.note} />}
@@ -75,7 +73,7 @@ function Report({ job }: { job: Job }): ReactNode {
           look="figures"
           facts={{
             Sent: isReplay && number(job.sent),
-            Succeeded: number(job.succeeded),
+            Succeeded: !isUnwatched(job) && number(job.succeeded),
             Failed: number(job.failed),
             Pending: isReplay && number(job.pending),
             Skipped: number(job.skipped),
@@ -83,40 +81,30 @@ function Report({ job }: { job: Job }): ReactNode {
           }}
         />
       </Card>
+      {job.unwatched > 0 && (
+        <Callout tone="plain" title={`${number(job.unwatched)} sent, ${cameBackWords(job)}`}>
+          They went to someone else’s consumer, which shows only its failures. A later one is still
+          counted here.
+        </Callout>
+      )}
       {job.failed > 0 && (
         <Callout
-          tone="bad"
-          title={`${number(job.failed)} failed, and are open`}
+          tone={job.stillOpen > 0 ? 'bad' : 'plain'}
+          title={failuresWords(job)}
           actions={
-            <Link className="button" href={withQuery('/dead-letters', { job: job.id })}>
-              See them
-            </Link>
+            job.stillOpen > 0 && (
+              <Link className="button" href={withQuery('/dead-letters', { job: job.id })}>
+                See them
+              </Link>
+            )
           }
         >
           {job.notSent > 0 &&
-            `${number(job.notSent)} of them could not be sent. Each has a note that says why.`}
+            job.stillOpen > 0 &&
+            `${number(job.notSent)} could not be sent. Each has a note that says why.`}
         </Callout>
       )}
-      <Card title={`Job ${job.id}`}>
-        <Facts
-          facts={{
-            Selection: <code>{fieldsLine(job.filter)}</code>,
-            Cause: typeof cause === 'string' && (
-              <Link href={withQuery('/dead-letters', { cause })}>What is still open</Link>
-            ),
-            Discarded: job.action === 'discard' && (
-              <Link href={withQuery('/dead-letters', { status: 'discarded', job: job.id })}>
-                See them
-              </Link>
-            ),
-            Reason: job.reason,
-            'Rate limit': job.ratePerSecond && `${number(job.ratePerSecond)} a second`,
-            'Started by': job.createdBy,
-            Started: <Clock at={job.createdAt} />,
-            Finished: job.finishedAt && <Clock at={job.finishedAt} />,
-          }}
-        />
-      </Card>
+      <JobOrder job={job} />
     </>
   );
 }

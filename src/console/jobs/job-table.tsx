@@ -1,11 +1,11 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import { Badge } from '../controls/badge';
 import { Table, type Column } from '../controls/table';
 import { Relative } from '../controls/time';
 import type { Job } from '../rest/types';
 import { number } from '../wording/amounts';
-import { timeLeft, titleOf } from './job-words';
+import { JobBadge } from './job-badge';
+import { isUnwatched, timeLeft, titleOf } from './job-words';
 import { Progress } from './progress';
 
 export const JOB_COLUMNS: Column<Job>[] = [
@@ -23,14 +23,18 @@ export const JOB_COLUMNS: Column<Job>[] = [
       </>
     ),
   },
-  { title: 'State', cell: ({ state }) => <Badge state={state} /> },
+  { title: 'State', cell: (job) => <JobBadge job={job} /> },
   { title: 'Progress', cell: (job) => <Progress job={job} /> },
   {
     title: 'Sent',
     kind: 'number',
     cell: ({ action, sent }) => number(action === 'replay' ? sent : null),
   },
-  { title: 'Succeeded', kind: 'number', cell: ({ succeeded }) => number(succeeded) },
+  {
+    title: 'Succeeded',
+    kind: 'number',
+    cell: (job) => number(isUnwatched(job) ? null : job.succeeded),
+  },
   { title: 'Failed', kind: 'number', cell: ({ failed }) => number(failed) },
   { title: 'Time left', kind: 'number', cell: timeLeft },
   { title: 'Started', cell: ({ createdAt }) => <Relative at={createdAt} /> },

@@ -6,6 +6,7 @@ import { Callout } from '../controls/callout';
 import { Facts } from '../controls/facts';
 import type { DryRun } from '../rest/types';
 import { number } from '../wording/amounts';
+import { Cautions } from './cautions';
 
 const readable = (text: string): string => indentJson(text) ?? text;
 
@@ -30,6 +31,7 @@ export function DryRunReport({
           }}
         />
       </div>
+      <Cautions action="replay" report={report} />
       {destinations.map(({ queue, count, problem }) => (
         <Callout
           key={queue}
@@ -45,7 +47,7 @@ export function DryRunReport({
         </Callout>
       )}
       {valid !== null && valid < examined - unfit && (
-        <Callout tone="warn" title={`${number(examined - unfit - valid)} would fail again`} />
+        <Callout tone="warn" title={`${number(examined - unfit - valid)} would not be taken`} />
       )}
       {samples
         .filter(({ problem }) => isPatched || problem)

@@ -8,14 +8,14 @@ import { jobPath } from '../rest/paths';
 import { LIVE, refreshAll } from '../rest/queries';
 import type { Job } from '../rest/types';
 import { number } from '../wording/amounts';
-import { startJob } from './start-job';
+import { useStartJob } from './start-job';
 
 /** Of a discard or a restore. */
 export function announceOutcome(job: Job): void {
   const isDiscard = job.action === 'discard';
   announce(<Outcome key={job.id} started={job} />, {
     isLasting: isDiscard || job.finishedAt === null,
-    action: isDiscard && <UndoButton job={job} />,
+    action: isDiscard && job.total > 0 && <UndoButton key={job.id} job={job} />,
   });
 }
 
@@ -39,6 +39,7 @@ function Outcome({ started }: { started: Job }): ReactNode {
 }
 
 export function UndoButton({ job }: { job: Job }): ReactNode {
+  const startJob = useStartJob();
   async function act(): Promise<undefined> {
     // Cancel the discard first, or it would go on during the restore. If it is done, the cancel
     // just fails.

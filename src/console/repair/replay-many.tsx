@@ -1,17 +1,15 @@
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { useLocation } from 'wouter';
-import { counted } from '../../common/text';
 import { Code } from '../bodies/code';
 import { useBody } from '../bodies/use-body';
 import { Dialog, type Closable } from '../controls/dialog';
 import { CheckField, TextField } from '../controls/fields';
 import { Loaded } from '../controls/loaded';
 import { useFields } from '../controls/use-fields';
-import { useChange } from '../rest/queries';
-import { DryRunReport } from './dry-run-report';
+import { ConfirmReplay } from './confirm-replay';
+import { KeepsEdits } from './keeps-edits';
 import { RouteFields, type Route } from './route-fields';
-import { dryRun, startJob, type Order, type Selection } from './start-job';
+import { dryRun, type Order, type Selection } from './start-job';
 
 const EXAMPLES = {
   'Set a value': '{ "op": "add", "path": "/sale/price", "value": "0.00" }',
@@ -30,7 +28,6 @@ export function ReplayMany({
   sampleId,
   close,
 }: Closable & { filter: Selection; sampleId?: string }): ReactNode {
-  const [, navigate] = useLocation();
   const [{ patch, rate, trial, route }, field] = useFields<{
     patch: string;
     rate: string;
@@ -46,36 +43,8 @@ export function ReplayMany({
     ...route,
   };
   const plan = useMutation({ mutationFn: dryRun });
-  const start = useChange(startJob, ({ id }) => navigate(`/jobs/${id}`));
 
-  if (plan.isSuccess) {
-    // Start the job with the values of the dry run, even if the form has been changed since.
-    const tried: Order = { ...plan.variables, filter: plan.data.filter };
-    const { total, destinations } = plan.data;
-    const where =
-      destinations.length === 1
-        ? (destinations[0]?.queue ?? 'an unknown queue')
-        : counted(destinations.length, 'queue');
-    const back = (): void => {
-      plan.reset();
-      start.reset();
-    };
-    // A dialog of its own, so that a second press of Enter cannot confirm it unread.
-    return (
-      <Dialog
-        key="confirm"
-        isWide
-        title="Confirm the replay"
-        verb={`Replay ${counted(total, 'dead letter')} to ${where}`}
-        disabled={total === 0}
-        action={{ ...start, mutate: () => start.mutate(tried) }}
-        {...{ back, close }}
-      >
-        <DryRunReport report={plan.data} isPatched={tried.patch !== undefined} />
-      </Dialog>
-    );
-  }
-  return (
+  const form = (close: () => void): ReactNode => (
     <Dialog
       isWide
       title="Prepare a replay"
@@ -120,6 +89,22 @@ export function ReplayMany({
         />
       </div>
     </Dialog>
+  );
+  return (
+    <KeepsEdits hasEdits={order.patch !== undefined} close={close}>
+      {(close) =>
+        plan.isSuccess ? (
+          <ConfirmReplay
+            order={plan.variables}
+            report={plan.data}
+            back={plan.reset}
+            close={close}
+          />
+        ) : (
+          form(close)
+        )
+      }
+    </KeepsEdits>
   );
 }
 

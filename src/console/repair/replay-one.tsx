@@ -2,12 +2,14 @@ import { useState, type ReactNode } from 'react';
 import { Code } from '../bodies/code';
 import { jsonMistake } from '../bodies/json-text';
 import { useBody } from '../bodies/use-body';
+import { Callout } from '../controls/callout';
 import { Dialog, type Closable } from '../controls/dialog';
 import { Loaded } from '../controls/loaded';
-import { call } from '../rest/client';
 import { deadLetterPath } from '../rest/paths';
 import { useChange } from '../rest/queries';
+import { usePostOnce } from '../rest/post-once';
 import type { DeadLetter } from '../rest/types';
+import { KeepsEdits } from './keeps-edits';
 import { RouteFields, type Route } from './route-fields';
 
 export function ReplayOne({ letter, close }: Closable & { letter: DeadLetter }): ReactNode {
@@ -20,12 +22,14 @@ export function ReplayOne({ letter, close }: Closable & { letter: DeadLetter }):
   const isJson = /^\s*[[{]/.test(original ?? '');
   const mistake = isJson && edit !== undefined && jsonMistake(edit);
   const destination = route.destination ?? letter.queue;
+  const lastEdit = letter.replayHistory.findLast(({ edited }) => edited);
+  const postOnce = usePostOnce();
   const action = useChange(
-    () => call('POST', `${deadLetterPath(letter.id)}/replay`, { body: edit, ...route }),
+    () => postOnce(`${deadLetterPath(letter.id)}/replay`, { body: edit, ...route }),
     close,
   );
 
-  return (
+  const form = (close: () => void): ReactNode => (
     <Dialog
       isWide
       title={`Edit and replay dead letter ${letter.id}`}
@@ -34,6 +38,11 @@ export function ReplayOne({ letter, close }: Closable & { letter: DeadLetter }):
       {...{ action, close }}
     >
       <code className="reason callout bad">{letter.error}</code>
+      {lastEdit && (
+        <Callout tone="warn" title={`Replay ${lastEdit.number} was edited`}>
+          This starts from the original, without that edit.
+        </Callout>
+      )}
       <Loaded query={body}>
         {() =>
           original === undefined ? (
@@ -58,5 +67,10 @@ export function ReplayOne({ letter, close }: Closable & { letter: DeadLetter }):
         <RouteFields value={route} onChange={setRoute} />
       </div>
     </Dialog>
+  );
+  return (
+    <KeepsEdits hasEdits={edit !== undefined} close={close}>
+      {form}
+    </KeepsEdits>
   );
 }

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { CheckField, SelectField } from '../controls/fields';
 import type { Binding } from '../controls/use-fields';
-import { useQueueOptions } from '../queues/queue-options';
+import { useQueueNames } from '../dead-letters/queue-names';
 
 export interface Route {
   destination?: string;
@@ -14,7 +14,7 @@ export function RouteFields({ value, onChange }: Binding<Route>): ReactNode {
     <>
       <SelectField
         label="Destination"
-        options={useQueueOptions('The queue that it failed on')}
+        options={useQueueNames('The queue that it failed on')}
         value={value.destination ?? ''}
         onChange={(name) => onChange({ ...value, destination: name || undefined })}
       />

@@ -1,12 +1,14 @@
 import { call } from '../rest/client';
+import { usePostOnce } from '../rest/post-once';
 import type { DryRun, Job, JobRequestInput, Status } from '../rest/types';
 
 export type Selection = Record<string, unknown> & { status: Status };
 
 export type Order = Omit<JobRequestInput, 'filter' | 'dryRun'> & { filter: object };
 
-export function startJob(order: Order): Promise<Job> {
-  return call('POST', '/api/jobs', order);
+export function useStartJob(): (order: Order) => Promise<Job> {
+  const postOnce = usePostOnce();
+  return (order) => postOnce('/api/jobs', order);
 }
 
 export function dryRun(order: Order): Promise<DryRun> {

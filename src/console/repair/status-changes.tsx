@@ -5,8 +5,9 @@ import { Dialog, Opener, type Closable } from '../controls/dialog';
 import { TextField } from '../controls/fields';
 import { Loaded } from '../controls/loaded';
 import { useChange } from '../rest/queries';
+import { Cautions } from './cautions';
 import { announceOutcome } from './outcome';
-import { dryRun, startJob, type Selection } from './start-job';
+import { dryRun, useStartJob, type Selection } from './start-job';
 
 const WORDS = {
   discard: {
@@ -38,11 +39,13 @@ export function StatusChanges({
 }
 
 function StatusChange({
-  kind,
-  filter,
   close,
+  ...asked
 }: Closable & { kind: Action; filter: Selection }): ReactNode {
+  // The page behind can change while this is open, and the question must not change with it.
+  const [{ kind, filter }] = useState(asked);
   const { verb, effect } = WORDS[kind];
+  const startJob = useStartJob();
   const [reason, setReason] = useState('');
   // Counted once: what is confirmed is what is changed, whatever arrives meanwhile.
   const plan = useQuery({
@@ -67,7 +70,14 @@ function StatusChange({
       disabled={!plan.data?.total}
       {...{ title, action, close }}
     >
-      <Loaded query={plan}>{() => <p>{effect}</p>}</Loaded>
+      <Loaded query={plan}>
+        {(report) => (
+          <>
+            <Cautions action={kind} report={report} />
+            {report.freedGroups === 0 && <p>{effect}</p>}
+          </>
+        )}
+      </Loaded>
       <TextField
         label="Reason"
         hint="For the audit log."

@@ -2,21 +2,37 @@ import { Get } from '@nestjs/common';
 import { Allow, GuardedController } from '../../platform/access/access.guard';
 import { Operation } from '../../platform/http/describe';
 import { ValidQuery } from '../../platform/http/input';
-import { pageSchema, type Page } from '../../platform/http/page';
-import { causeSchema, causesQuerySchema, type CauseItem, type CausesQuery } from '../api';
+import {
+  causePageSchema,
+  causesQuerySchema,
+  queueNamesSchema,
+  type CausePage,
+  type CausesQuery,
+  type QueueNames,
+} from '../api';
+import { FilterNames } from '../filter-names';
 import { Causes } from './causes';
 
 @GuardedController('api/causes')
 export class CausesController {
-  constructor(private readonly causes: Causes) {}
+  constructor(
+    private readonly causes: Causes,
+    private readonly names: FilterNames,
+  ) {}
 
   @Get()
   @Allow('viewer')
-  @Operation(
-    'List dead letters grouped by queue and error, largest group first',
-    pageSchema(causeSchema),
-  )
-  list(@ValidQuery(causesQuerySchema) query: CausesQuery): Promise<Page<CauseItem>> {
-    return this.causes.list(query);
+  @Operation('List dead letters grouped by queue and error, largest group first', causePageSchema)
+  async list(@ValidQuery(causesQuerySchema) given: CausesQuery): Promise<CausePage> {
+    const query = await this.names.complete(given);
+    const page = await this.causes.list(query);
+    return page.total > 0 ? page : { ...page, mistake: await this.names.mistakeIn(query) };
+  }
+
+  @Get('queues')
+  @Allow('viewer')
+  @Operation("Name the service's queues, and others that have dead letters", queueNamesSchema)
+  async queues(): Promise<QueueNames> {
+    return { names: await this.names.queues() };
   }
 }

@@ -9,7 +9,7 @@ import { pageOf } from '../../platform/http/page';
 import type { DeadLetter, DeadLetterItem, DeadLetterPage, ListQuery, ReplayEntry } from '../api';
 import { MessageView } from '../message-view';
 import { walkOriginals, type Original } from '../originals';
-import { countOf, select, type Selection } from '../selection';
+import { countOf, otherStatuses, select, type Selection } from '../selection';
 
 const PREVIEW_BYTES = 100;
 /** Small, since a part of an export stays in memory for as long as its client takes to read it. */
@@ -59,7 +59,13 @@ export class DeadLetterStore {
       total,
       (last) => `${Date.parse(last.failedAt)}.${last.id}`,
     );
-    return { ...page, partial: selection.isPartial };
+    const isSearch = !cursor && (filter.q ?? filter.messageId ?? filter.correlationId);
+    // A search for parts of words reads every body, so it goes on only if it has found nothing.
+    const elsewhere =
+      isSearch && (!selection.isPartial || total === 0)
+        ? await otherStatuses(this.database, filter, selection)
+        : undefined;
+    return { ...page, partial: selection.isPartial, elsewhere };
   }
 
   async find(ids: string[]): Promise<DeadLetter[]> {

@@ -5,6 +5,7 @@ import {
   Param,
   PayloadTooLargeException,
   Post,
+  Req,
   UnprocessableEntityException,
   type StreamableFile,
 } from '@nestjs/common';
@@ -17,12 +18,11 @@ import { Database } from '../../platform/database/database';
 import { Operation } from '../../platform/http/describe';
 import { Downloads } from '../../platform/http/downloads';
 import { found } from '../../platform/http/found';
-import { ValidBody, ValidQuery } from '../../platform/http/input';
-import { pageSchema } from '../../platform/http/page';
+import { ValidBody, ValidQuery, type Request } from '../../platform/http/input';
 import {
   bodyQuerySchema,
   bodyTextSchema,
-  deadLetterItemSchema,
+  deadLetterPageSchema,
   deadLetterSchema,
   filterQuerySchema,
   listQuerySchema,
@@ -35,10 +35,12 @@ import {
   type ListQuery,
   type ReplayRequest,
 } from '../api';
+import { FilterNames } from '../filter-names';
 import { MessageView } from '../message-view';
 import { loadOriginal, type Original } from '../originals';
-import { nextReplay } from '../replay/replay-records';
+import { findKeyedReplay, keyReplay, nextReplay } from '../replay/replay-records';
 import { Replayer } from '../replay/replayer';
+import { oncePerKey, requestKeyOf, TakesIdempotencyKey, type RequestKey } from '../request-key';
 import { select } from '../selection';
 import { DeadLetterStore } from './dead-letter-store';
 
@@ -52,13 +54,16 @@ export class DeadLettersController {
     private readonly broker: Broker,
     private readonly replayer: Replayer,
     private readonly view: MessageView,
+    private readonly names: FilterNames,
   ) {}
 
   @Get()
   @Allow('viewer')
-  @Operation('List dead letters, newest first', pageSchema(deadLetterItemSchema))
-  list(@ValidQuery(listQuerySchema) query: ListQuery): Promise<DeadLetterPage> {
-    return this.store.list(query);
+  @Operation('List dead letters, newest first', deadLetterPageSchema)
+  async list(@ValidQuery(listQuerySchema) given: ListQuery): Promise<DeadLetterPage> {
+    const query = await this.names.complete(given);
+    const page = await this.store.list(query);
+    return page.total > 0 ? page : { ...page, mistake: await this.names.mistakeIn(query) };
   }
 
   @Get('export')
@@ -66,7 +71,7 @@ export class DeadLettersController {
   @Operation('Stream dead letters with their bodies as JSON Lines, oldest first')
   async export(@ValidQuery(filterQuerySchema) filter: Filter): Promise<StreamableFile> {
     this.database.assertOpen();
-    const lines = this.store.export(await select(this.database, filter));
+    const lines = this.store.export(await select(this.database, await this.names.complete(filter)));
     return this.downloads.inParts(lines, 'dead-letters.jsonl', 'application/x-ndjson');
   }
 
@@ -102,12 +107,36 @@ export class DeadLettersController {
 
   @Post(':id/replay')
   @Operation('Send it back to the queue that it failed on, perhaps edited', deadLetterSchema)
+  @TakesIdempotencyKey()
   async replay(
     @Param('id') id: string,
     @ValidBody(replayRequestSchema) request: ReplayRequest,
+    @Req() raw: Request,
     @Who() caller: Caller,
   ): Promise<DeadLetter> {
     const original = await this.original(id);
+    const key = requestKeyOf(raw, caller.name, request);
+    let refusal: string | undefined;
+    await oncePerKey(
+      key,
+      (keyDigest) => findKeyedReplay(this.database, original.id, keyDigest),
+      async () => {
+        refusal = await this.send(original, request, caller, key);
+        return id;
+      },
+    );
+    if (refusal) throw new ConflictException(refusal);
+    return this.show(id);
+  }
+
+  /** Says why, if the broker refuses it. */
+  private async send(
+    original: Original,
+    request: ReplayRequest,
+    caller: Caller,
+    key: RequestKey | undefined,
+  ): Promise<string | undefined> {
+    const { id } = original;
     const replay = nextReplay(original, request);
     if (!replay)
       throw new UnprocessableEntityException(
@@ -128,6 +157,7 @@ export class DeadLettersController {
           `Only an open dead letter can be replayed, and this one is ${status}`,
         );
       }
+      if (key) await keyReplay(sql, replay, key);
       const details = {
         replay: replay.number,
         destination: replay.destination,
@@ -138,8 +168,7 @@ export class DeadLettersController {
       return marked;
     });
     const [refusal] = await this.replayer.send(marked);
-    if (refusal) throw new ConflictException(refusal.why);
-    return this.show(id);
+    return refusal?.why;
   }
 
   private original(id: string): Promise<Original> {

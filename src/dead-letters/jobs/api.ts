@@ -91,7 +91,11 @@ export const jobSchema = z.object({
   processed: z.int().describe('How far through the selection it is'),
   sent: z.int().describe('Confirmed by the broker'),
   succeeded: z.int().describe('Taken by the target; for a discard or restore, changed'),
-  failed: z.int().describe('Failed again, or not sent. These are open'),
+  failed: z.int().describe('Failed again, or not sent'),
+  stillOpen: z.int().describe('The part of `failed` that nobody has replayed or discarded since'),
+  unwatched: z.int().describe("The part of `sent` that went to someone else's consumer"),
+  cameBack: z.int().describe('The part of `unwatched` that failed again'),
+  canUndo: z.boolean().describe('Whether any that it discarded are still discarded'),
   notSent: z
     .int()
     .describe('The part of `failed` that the patch did not fit or the broker refused'),
@@ -100,6 +104,10 @@ export const jobSchema = z.object({
   secondsLeft: z.int().nullable(),
   ratePerSecond: z.number().nullable(),
   filter: z.record(z.string(), z.unknown()),
+  causeSummary: z.string().nullable().describe("The error of the filter's cause"),
+  patch: z.string().nullable().describe('As JSON text'),
+  destination: z.string().nullable(),
+  newId: z.boolean(),
   reason: z.string().nullable(),
   createdBy: z.string(),
   createdAt: z.iso.datetime(),
@@ -111,7 +119,16 @@ export const dryRunSchema = z.object({
   total: z.int(),
   filter: z
     .record(z.string(), z.unknown())
-    .describe('Pass this to the job, and later arrivals stay out of it'),
+    .describe('Pass this to the job, and it takes none that were not counted here'),
+  mistake: z
+    .string()
+    .optional()
+    .describe('Set if nothing matches because the filter names an unknown queue or cause'),
+  editedBefore: z
+    .int()
+    .describe('How many would go as they first came, though a replay edited them'),
+  freedGroups: z.int().describe('How many a FIFO group waits for, and would move on without'),
+  usedIds: z.int().describe('How many of those examined need `newId`, as their id has a row'),
   destinations: z.array(
     z.object({ queue: z.string().nullable(), count: z.int(), problem: z.string().nullable() }),
   ),

@@ -3,6 +3,7 @@ import { Catalogue } from '../../catalogue/catalogue';
 import type { QueuePlan } from '../../catalogue/queue-plan';
 import { SECOND } from '../../common/duration';
 import { Keyring } from '../../message/content/keyring';
+import { IS_AWAITED_BY_GROUP } from '../../parked/groups';
 import { Broker } from '../../platform/broker/broker';
 import { within } from '../../platform/concurrency/time';
 import { Database } from '../../platform/database/database';
@@ -16,12 +17,18 @@ import { select, type Selection } from '../selection';
 import type { DryRun, JobOrder } from './api';
 import { Destinations } from './destinations';
 import { Repair } from './repair';
+import { withUsedIds } from './used-ids';
 
 const MAX_EXAMINED = 250_000;
 /** Of those that would work, and as many again of those that would not. */
 const SAMPLES = 3;
 
-type Findings = Pick<DryRun, 'examined' | 'unfit' | 'valid' | 'samples'>;
+type Findings = Pick<DryRun, 'examined' | 'unfit' | 'valid' | 'usedIds' | 'samples'>;
+type Group = Pick<DryRun, 'editedBefore' | 'freedGroups'> & { queue: string | null; count: number };
+
+const WAS_EDITED = `letter.replays > 0 AND EXISTS (
+  SELECT FROM dlc.replays WHERE dead_letter_id = letter.id AND body IS NOT NULL)`;
+const ID_HAS_A_ROW = 'This id was already used, so no row would be written; ask for a new id';
 
 /** Says what a job would do, and changes nothing. */
 @Injectable()
@@ -38,28 +45,43 @@ export class DryRunner {
 
   async run(order: JobOrder): Promise<DryRun> {
     if (order.destination) this.replayer.checkDestination(order.destination);
-    const [newest] = await this.database.query<{ id: string | null }>(
-      'SELECT max(id) AS id FROM dlc.dead_letters',
+    const [newest] = await this.database.query<{ id: string | null; now: Date }>(
+      'SELECT max(id) AS id, now()::timestamptz(3) FROM dlc.dead_letters',
     );
-    const filter = { ...order.filter, upTo: order.filter.upTo ?? newest?.id ?? '0' };
+    // These keep out of the job whatever arrives, or is restored or fails again, after this count.
+    const filter = {
+      ...order.filter,
+      upTo: order.filter.upTo ?? newest?.id ?? '0',
+      unchangedSince: order.filter.unchangedSince ?? newest?.now.toISOString(),
+    };
     const selection = await select(this.database, filter);
 
     const parameters = new Parameters();
-    const groups = await this.database.query<{ queue: string | null; count: number }>(
-      `SELECT coalesce(${parameters.add(order.destination)}::text, queue) AS queue, count(*)::int
+    const destination = `coalesce(${parameters.add(order.destination)}::text, queue)`;
+    const isUnedited = order.action === 'replay' && order.patch === undefined;
+    // A group moves on when its dead letter is closed, or goes to another queue.
+    const leavesGroup = order.action === 'discard' ? 'true' : `${destination} <> queue`;
+    const groups = await this.database.query<Group>(
+      `SELECT ${destination} AS queue, count(*)::int,
+              count(*) FILTER (WHERE ${isUnedited} AND ${WAS_EDITED})::int AS "editedBefore",
+              count(*) FILTER (WHERE ${leavesGroup} AND ${IS_AWAITED_BY_GROUP})::int AS "freedGroups"
        FROM dlc.dead_letters letter WHERE ${selection(parameters)} GROUP BY 1 ORDER BY 2 DESC`,
       parameters.values,
     );
     const destinations: DryRun['destinations'] = [];
-    for (const group of order.action === 'replay' ? groups : []) {
-      destinations.push({ ...group, problem: await this.problemWith(group.queue) });
+    for (const { queue, count } of order.action === 'replay' ? groups : []) {
+      destinations.push({ queue, count, problem: await this.problemWith(queue) });
     }
     const canValidate = destinations.some(({ queue }) => this.validatorOf(queue));
-    const total = groups.reduce((sum, { count }) => sum + count, 0);
+    const sumOf = (field: Exclude<keyof Group, 'queue'>): number =>
+      groups.reduce((sum, group) => sum + group[field], 0);
+    const total = sumOf('count');
     return {
       dryRun: true,
       total,
-      filter,
+      filter: { ...filter, atMost: total },
+      editedBefore: sumOf('editedBefore'),
+      freedGroups: sumOf('freedGroups'),
       destinations,
       ...(await this.examine(order, selection, canValidate)),
     };
@@ -74,15 +96,20 @@ export class DryRunner {
     const repair = new Repair(order, this.keyring);
     const good: DryRun['samples'] = [];
     const bad: DryRun['samples'] = [];
-    const counts = { examined: 0, unfit: 0, valid: 0 };
+    const counts = { examined: 0, unfit: 0, valid: 0, usedIds: 0 };
+    const keepsIds = order.action === 'replay' && !order.newId;
 
     for await (const originals of walkOriginals(this.database, selection)) {
+      const used = keepsIds
+        ? await withUsedIds(this.database, originals, order.destination)
+        : undefined;
       for (const original of originals.slice(0, limit - counts.examined)) {
-        const { body, verdict, problem } = tryOut(
-          original,
-          repair,
-          this.validatorOf(order.destination ?? original.queue),
-        );
+        const validate = this.validatorOf(order.destination ?? original.queue);
+        // Sales requests have their receipts under another queue's name, so only the error tells.
+        const isIdUsed =
+          used && (used.has(original.id) || (!validate && original.error === ID_REUSED));
+        const { body, verdict, problem } = tryOut(original, repair, validate, isIdUsed);
+        if (isIdUsed) counts.usedIds++;
         counts.examined++;
         if (verdict) counts[verdict]++;
         const samples = problem === null ? good : bad;
@@ -116,6 +143,7 @@ function tryOut(
   original: Original,
   repair: Repair,
   validate: QueuePlan['validate'],
+  isIdUsed = false,
 ): { body?: Buffer; verdict?: 'unfit' | 'valid'; problem: string | null } {
   let body: Buffer | undefined;
   try {
@@ -124,9 +152,8 @@ function tryOut(
     return { verdict: 'unfit', problem: describeError(error) };
   }
   try {
-    if (original.error === ID_REUSED && !body && !repair.givesNewIds)
-      throw new Error(`${ID_REUSED}; ask for a new id`);
     validate?.(body ? { body } : repair.contentOf(original));
+    if (isIdUsed) return { body, problem: ID_HAS_A_ROW };
     return { body, verdict: validate && 'valid', problem: null };
   } catch (error) {
     return { body, problem: describeError(error) };

@@ -40,6 +40,9 @@ export interface JobRecord extends Pick<
   now: Date;
 }
 
+/** With what is read only to be shown. */
+export type ShownJob = JobRecord & Pick<Job, 'causeSummary' | 'stillOpen' | 'canUndo'>;
+
 /** The next part of the selection that goes to one destination. */
 export interface Chunk {
   destination: string;
@@ -54,7 +57,14 @@ const COLUMNS = `
   id, state, note, total, processed, skipped, unfit, request AS order, pace, created_by AS "createdBy",
   created_at AS "createdAt", finished_at AS "finishedAt", sent, succeeded, failed, refused, awaited,
   ${UNWATCHED} AS unwatched, now()`;
-const SELECT_JOBS = `SELECT ${COLUMNS} FROM dlc.jobs JOIN dlc.job_outcomes ON job_id = id`;
+const SELECT_JOBS = `
+  SELECT ${COLUMNS},
+    (SELECT summary FROM dlc.causes WHERE causes.id = request->'filter'->>'cause') AS "causeSummary",
+    CASE WHEN failed + refused + unfit = 0 THEN 0 ELSE
+      (SELECT count(*)::int FROM dlc.dead_letters WHERE job_id = jobs.id AND (status = 'open') IS TRUE) END AS "stillOpen",
+    -- A restore clears job_id.
+    request->>'action' = 'discard' AND EXISTS (SELECT FROM dlc.dead_letters WHERE job_id = jobs.id) AS "canUndo"
+  FROM dlc.jobs JOIN dlc.job_outcomes ON job_id = id`;
 const BY_FINISHED = 'coalesce($1 = (finished_at IS NOT NULL), true)';
 
 /** Marked as replayed, and not yet confirmed by the broker. */
@@ -73,11 +83,11 @@ export function countsOf(job: JobRecord): ReplayCounts {
   };
 }
 
-export async function findJob(sql: Sql, id: string): Promise<JobRecord | undefined> {
-  return (await sql.query<JobRecord>(`${SELECT_JOBS} WHERE id = $1`, [id]))[0];
+export async function findJob(sql: Sql, id: string): Promise<ShownJob | undefined> {
+  return (await sql.query<ShownJob>(`${SELECT_JOBS} WHERE id = $1`, [id]))[0];
 }
 
-export function findJobs(sql: Sql, { finished, cursor, limit }: JobsQuery): Promise<JobRecord[]> {
+export function findJobs(sql: Sql, { finished, cursor, limit }: JobsQuery): Promise<ShownJob[]> {
   return sql.query(
     `${SELECT_JOBS} WHERE ${BY_FINISHED} AND ($2::bigint IS NULL OR id < $2) ORDER BY id DESC LIMIT $3`,
     [finished, cursor, limit],

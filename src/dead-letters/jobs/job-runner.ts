@@ -24,8 +24,12 @@ import { MAX_BATCH, JobBatches } from './job-batches';
 const BATCHES_PER_SECOND = 10;
 /** When nothing moves, outcomes are waited for this long. Later ones are still counted. */
 const OUTCOME_PATIENCE = 10 * MINUTE;
+/** Someone else's consumer shows only its failures. A job ends once none has come back for this long. */
+const UNWATCHED_PATIENCE = 2 * SECOND;
 const HURRY_TIME = 2 * SECOND;
 const SPEED_WINDOW = 30 * SECOND;
+
+export const PAUSED_ITSELF = 'Paused itself: ';
 
 /** Works on running jobs, a batch at a time. Any instance may take the next batch of any job. */
 @Injectable()
@@ -88,7 +92,7 @@ export class JobRunner extends Chore {
     const why = await this.reasonToPause(job, chunks);
     if (why === undefined) return true;
     await this.database.transaction(async (sql) => {
-      if (!(await moveJob(sql, job.id, ['running'], 'paused', `Paused itself: ${why}`))) return;
+      if (!(await moveJob(sql, job.id, ['running'], 'paused', PAUSED_ITSELF + why))) return;
       await audit(sql, { who: SYSTEM, action: 'job.pause', subject: job.id, details: { why } });
     });
     return false;
@@ -124,6 +128,9 @@ export class JobRunner extends Chore {
 
   private async finish(job: JobRecord, now: number): Promise<void> {
     if (countsOf(job).pending > 0) return this.wait(job, now, 'Waiting for the last outcomes');
+    const stillFor = now - (job.pace.progress?.at ?? now);
+    if (job.unwatched.sent > job.unwatched.cameBack && stillFor < UNWATCHED_PATIENCE)
+      return this.wait(job, now, 'Waiting to see if any come back');
     const note = job.awaited > 0 ? 'Stopped waiting for the last outcomes' : null;
     await moveJob(this.database, job.id, ['running'], 'done', note);
   }

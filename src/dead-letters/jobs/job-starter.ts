@@ -1,10 +1,11 @@
-import { Injectable } from '@nestjs/common';
+import { ConflictException, Injectable } from '@nestjs/common';
 import { Keyring } from '../../message/content/keyring';
 import { DEAD_LETTER_TURNS } from '../../parked/groups';
 import { audit } from '../../platform/audit/audit';
 import { Database, type Sql } from '../../platform/database/database';
 import { Parameters } from '../../platform/database/parameters';
 import { Replayer } from '../replay/replayer';
+import { oncePerKey, type RequestKey } from '../request-key';
 import { oldestFirst, select, START, type Position, type Selection } from '../selection';
 import type { JobOrder } from './api';
 import { NOWHERE } from './job-records';
@@ -24,24 +25,42 @@ export class JobStarter {
   ) {}
 
   /** Stores the job, records who started it, and gets it going. Returns its id. */
-  async start(order: JobOrder, who: string): Promise<string> {
+  async start(order: JobOrder, who: string, key?: RequestKey): Promise<string> {
+    const id = await oncePerKey(
+      key,
+      (keyDigest) =>
+        this.database.query(
+          'SELECT id, request_digest AS "requestDigest" FROM dlc.jobs WHERE key_digest = $1',
+          [keyDigest],
+        ),
+      () => this.store(order, who, key),
+    );
+    // So that a small discard has taken effect by the time that it is answered.
+    if (order.action !== 'replay') await this.runner.hurry(id).catch(() => undefined);
+    this.runner.wake();
+    return id;
+  }
+
+  private async store(order: JobOrder, who: string, key?: RequestKey): Promise<string> {
     if (order.destination) this.replayer.checkDestination(order.destination);
     // A patch can quote a body, so it is stored encrypted if there is a key.
     if (order.patch !== undefined && this.keyring.canSeal)
       order = { ...order, patch: undefined, sealedPatch: this.keyring.sealText(order.patch) };
 
     const selection = await select(this.database, order.filter);
-    const id = await this.database.transaction(async (sql) => {
-      const { id, total } = await insertJob(sql, order, selection, who);
+    return this.database.transaction(async (sql) => {
+      const { id, total } = await insertJob(sql, order, selection, who, key);
+      // A change that was under way during the dry run gets past `unchangedSince`.
+      const { atMost = total } = order.filter;
+      if (total > atMost)
+        throw new ConflictException(
+          `${total} match now, where ${atMost} were confirmed. Nothing was changed; check again`,
+        );
       const trial = order.action === 'replay' ? order.trial : undefined;
       const details = { ...order, trial, total };
       await audit(sql, { who, action: `job.${order.action}`, subject: id, details });
       return id;
     });
-    // So that a small discard has taken effect by the time that it is answered.
-    if (order.action !== 'replay') await this.runner.hurry(id).catch(() => undefined);
-    this.runner.wake();
-    return id;
   }
 }
 
@@ -51,12 +70,14 @@ async function insertJob(
   order: JobOrder,
   selection: Selection,
   who: string,
+  key: RequestKey | undefined,
 ): Promise<{ id: string; total: number }> {
   await sql.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ');
   const [{ id }] = (await sql.query(
-    `WITH job AS (INSERT INTO dlc.jobs (request, created_by) VALUES ($1, $2) RETURNING id)
+    `WITH job AS (INSERT INTO dlc.jobs (request, created_by, key_digest, request_digest)
+                  VALUES ($1, $2, $3, $4) RETURNING id)
      INSERT INTO dlc.job_outcomes SELECT id FROM job RETURNING job_id AS id`,
-    [JSON.stringify(order), who],
+    [JSON.stringify(order), who, key?.keyDigest, key?.requestDigest],
   )) as [{ id: string }];
 
   let total = 0;

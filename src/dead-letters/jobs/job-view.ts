@@ -1,8 +1,9 @@
 import { SECOND } from '../../common/duration';
+import type { MessageView } from '../message-view';
 import type { Job } from './api';
-import { countsOf, type JobRecord } from './job-records';
+import { countsOf, type JobRecord, type ShownJob } from './job-records';
 
-export function viewOf(job: JobRecord): Job {
+export function viewOf(job: ShownJob, view: MessageView): Job {
   const { id, state, note, total, processed, sent, skipped, order, createdBy } = job;
   const notSent = job.unfit + job.refused;
   return {
@@ -15,12 +16,20 @@ export function viewOf(job: JobRecord): Job {
     sent,
     succeeded: order.action === 'replay' ? job.succeeded : processed - skipped,
     failed: job.failed + notSent,
+    stillOpen: job.stillOpen,
+    unwatched: job.unwatched.sent,
+    cameBack: job.unwatched.cameBack,
+    canUndo: job.canUndo,
     notSent,
     skipped,
     pending: countsOf(job).pending,
     secondsLeft: secondsLeftOf(job),
     ratePerSecond: order.ratePerSecond ?? null,
     filter: order.filter,
+    causeSummary: job.causeSummary && view.error(job.causeSummary),
+    patch: view.patch(order),
+    destination: order.destination ?? null,
+    newId: order.newId ?? false,
     reason: order.reason ?? null,
     createdBy,
     createdAt: job.createdAt.toISOString(),

@@ -16,6 +16,9 @@ import {
   type Request,
 } from '../../platform/http/input';
 import { pageOf, pageSchema, type Page } from '../../platform/http/page';
+import { FilterNames } from '../filter-names';
+import { MessageView } from '../message-view';
+import { requestKeyOf, TakesIdempotencyKey } from '../request-key';
 import {
   dryRunSchema,
   jobRequestSchema,
@@ -29,9 +32,10 @@ import {
 } from './api';
 import { DryRunner } from './dry-run';
 import { countJobs, findJob, findJobs, moveJob } from './job-records';
-import { JobRunner } from './job-runner';
+import { JobRunner, PAUSED_ITSELF } from './job-runner';
 import { JobStarter } from './job-starter';
 import { viewOf } from './job-view';
+import { retryFailures } from './retry-failures';
 
 const MAX_PATCH_LENGTH = 64 * 1024;
 
@@ -48,6 +52,8 @@ export class JobsController {
     private readonly runner: JobRunner,
     private readonly dryRunner: DryRunner,
     private readonly starter: JobStarter,
+    private readonly names: FilterNames,
+    private readonly view: MessageView,
   ) {}
 
   @Post()
@@ -55,14 +61,21 @@ export class JobsController {
     'Replay, discard or restore a selection, or see what that would do',
     z.union([jobSchema, dryRunSchema]),
   )
+  @TakesIdempotencyKey()
   async start(
     @ValidBody(jobRequestSchema) request: JobRequest,
     @Req() raw: Request,
     @Who() { name: who }: Caller,
   ): Promise<Job | DryRun> {
-    const order = orderOf(request, patchTextOf(request, raw));
-    if (request.dryRun) return this.dryRunner.run(order);
-    return this.show(await this.starter.start(order, who));
+    const patch = patchTextOf(request, raw);
+    const order = orderOf({ ...request, filter: await this.names.complete(request.filter) }, patch);
+    if (request.dryRun) {
+      const run = await this.dryRunner.run(order);
+      return run.total > 0 ? run : { ...run, mistake: await this.names.mistakeIn(order.filter) };
+    }
+    // The filter goes in as it was written, since an age such as `15m` is another time in a repeat.
+    const key = requestKeyOf(raw, who, { ...request, patch, filter: exactField(raw, 'filter') });
+    return this.show(await this.starter.start(order, who, key));
   }
 
   @Get()
@@ -73,14 +86,15 @@ export class JobsController {
   ): Promise<Page<Job>> {
     const jobs = await findJobs(this.database, { finished, cursor, limit: limit + 1 });
     const total = await countJobs(this.database, finished);
-    return pageOf(jobs.map(viewOf), limit, total, ({ id }) => id);
+    const views = jobs.map((job) => viewOf(job, this.view));
+    return pageOf(views, limit, total, ({ id }) => id);
   }
 
   @Get(':id')
   @Allow('viewer')
   @Operation("Read a job's progress", jobSchema)
   async show(@Param('id') id: string): Promise<Job> {
-    return viewOf(await found('job', id, () => findJob(this.database, id)));
+    return viewOf(await found('job', id, () => findJob(this.database, id)), this.view);
   }
 
   @Post(':id/pause')
@@ -90,7 +104,10 @@ export class JobsController {
   }
 
   @Post(':id/resume')
-  @Operation('Resume a paused job', jobSchema)
+  @Operation(
+    'Resume a paused job; one that paused itself first tries its failures again',
+    jobSchema,
+  )
   resume(@Param('id') id: string, @Who() caller: Caller): Promise<Job> {
     return this.move(id, 'resume', caller);
   }
@@ -103,10 +120,11 @@ export class JobsController {
 
   private async move(id: string, verb: keyof typeof MOVES, { name: who }: Caller): Promise<Job> {
     const { from, to, note } = MOVES[verb];
-    await this.show(id);
+    const before = await this.show(id);
     await this.database.transaction(async (sql) => {
-      if (await moveJob(sql, id, from, to, note && `${note} by ${who}`))
-        await audit(sql, { who, action: `job.${verb}`, subject: id });
+      if (!(await moveJob(sql, id, from, to, note && `${note} by ${who}`))) return;
+      if (verb === 'resume' && before.note?.startsWith(PAUSED_ITSELF)) await retryFailures(sql, id);
+      await audit(sql, { who, action: `job.${verb}`, subject: id });
     });
     const job = await this.show(id);
     // A resumed job may have finished or paused itself already.

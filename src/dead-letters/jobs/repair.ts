@@ -23,10 +23,6 @@ export class Repair {
     this.patch = text === undefined ? undefined : new Patch(text);
   }
 
-  get givesNewIds(): boolean {
-    return this.order.newId === true;
-  }
-
   contentOf({ body, properties }: Original): Content {
     return contentOfDeadLetter({ body: this.keyring.open(body), properties });
   }

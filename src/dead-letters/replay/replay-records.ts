@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { columnsOf, joinBodies, unnestForLookup } from '../../platform/database/columns';
 import type { Sql } from '../../platform/database/database';
 import { loadOriginal, type Original } from '../originals';
+import type { RequestKey } from '../request-key';
 
 /** How long the instance that marked a replay has to get it confirmed, before any other may try. */
 const RESEND_AFTER = '10 seconds';
@@ -66,6 +67,26 @@ export async function markReplays(
   );
   const ids = new Set(marked.map(({ id }) => id));
   return replays.filter(({ original }) => ids.has(original.id));
+}
+
+export async function keyReplay(sql: Sql, replay: Replay, key: RequestKey): Promise<void> {
+  await sql.query(
+    'UPDATE dlc.replays SET key_digest = $3, request_digest = $4 WHERE dead_letter_id = $1 AND number = $2',
+    [replay.original.id, replay.number, key.keyDigest, key.requestDigest],
+  );
+}
+
+/** One that the broker refused did nothing, so its key may be used again. */
+export function findKeyedReplay(
+  sql: Sql,
+  id: string,
+  keyDigest: Buffer,
+): Promise<{ id: string; requestDigest: Buffer }[]> {
+  return sql.query(
+    `SELECT dead_letter_id AS id, request_digest AS "requestDigest" FROM dlc.replays
+     WHERE dead_letter_id = $1 AND key_digest = $2 AND outcome IS DISTINCT FROM 'refused'`,
+    [id, keyDigest],
+  );
 }
 
 export function recordConfirmed(sql: Sql, replays: Replay[]): Promise<void> {

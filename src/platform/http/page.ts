@@ -8,7 +8,11 @@ export interface Page<Item> {
   next: string | null;
 }
 
-export function pageSchema<Item>(item: z.ZodType<Item>): z.ZodType<Page<Item>> {
+export function pageSchema<Item>(item: z.ZodType<Item>): z.ZodObject<{
+  items: z.ZodArray<z.ZodType<Item>>;
+  total: z.ZodInt;
+  next: z.ZodNullable<z.ZodString>;
+}> {
   return z.object({ items: z.array(item), total: z.int(), next: z.string().nullable() });
 }
 

@@ -5,6 +5,7 @@ import { CreateOwner1798761600101 } from './create-owner';
 import { CreateParked1798675200005 } from './create-parked';
 import { CreateQueues1798675200003 } from './create-queues';
 import { CreateReceipts1798675200001 } from './create-receipts';
+import { KeyRepairRequests1798761600600 } from './key-repair-requests';
 import { MarkReceiptVersions1798761600102 } from './mark-receipt-versions';
 import { RecordWhatWeMade1798761600402 } from './record-what-we-made';
 import { RememberSends1798761600700 } from './remember-sends';
@@ -23,5 +24,6 @@ export const migrations = [
   TrackParkedMoves1798761600401,
   RecordWhatWeMade1798761600402,
   CreateInstances1798761600500,
+  KeyRepairRequests1798761600600,
   RememberSends1798761600700,
 ];

@@ -1,0 +1,51 @@
+import { counted } from './text';
+
+const amount = (count: number): string => count.toLocaleString('en');
+
+interface Findings {
+  editedBefore: number;
+  freedGroups: number;
+  usedIds: number;
+  filter: Record<string, unknown>;
+}
+
+/** What a user should know before confirming a bulk change, in the console and the CLI alike. */
+export function cautionsOf(action: string, run: Findings, howToGiveNewIds: string): string[] {
+  const { editedBefore, freedGroups, usedIds, filter } = run;
+  const isRestore = action === 'restore';
+  return [
+    filter.partial === true && 'The search matches parts of words, so it takes longer words too.',
+    editedBefore > 0 &&
+      `An earlier replay edited ${amount(editedBefore)} of these. This one sends the original, without that edit.`,
+    usedIds > 0 &&
+      `${counted(usedIds, 'message id')} ${usedIds === 1 ? 'is' : 'are'} already used. To write a row all the same, ${howToGiveNewIds}.`,
+    freedGroups > 0 &&
+      `A FIFO group waits for ${amount(freedGroups)} of these. The group moves on, and that cannot be undone: a later replay arrives out of order.`,
+    isRestore &&
+      filter.status === 'resolved' &&
+      'The target already took these. If you replay them, it gets them a second time.',
+    isRestore &&
+      filter.status === 'replayed' &&
+      'These were sent back, and may have been handled. If you replay them, they can arrive twice.',
+  ].filter((caution) => caution !== false);
+}
+
+/** We never see someone else's consumer succeed, so all that can be told is what came back. */
+export function cameBackWords({ cameBack, state }: { cameBack: number; state: string }): string {
+  return `${cameBack > 0 ? amount(cameBack) : 'none'} came back${state === 'running' ? ' so far' : ''}`;
+}
+
+/** What has become of a job's failures since. */
+export function failuresWords({
+  failed,
+  stillOpen,
+}: {
+  failed: number;
+  stillOpen: number;
+}): string {
+  const start = `${amount(failed)} failed`;
+  if (stillOpen >= failed) return `${start}, and ${failed === 1 ? 'is' : 'are'} open`;
+  if (stillOpen === 0)
+    return `${start}, and ${failed === 1 ? 'has' : 'have'} been replayed or discarded since`;
+  return `${start}: ${amount(stillOpen)} still open, and the rest replayed or discarded since`;
+}
