@@ -230,7 +230,9 @@ export class Consumer implements Subscriber {
       for (const delivery of due ?? []) delivery.sendToTail();
     }
     void this.roomMaker.look(sources);
-    if (sources.some(({ unacked }) => unacked > 0)) this.inHandAt = Date.now();
+    // A source delivers its first messages before its start is confirmed and it counts as open.
+    const hasAny = this.running.size > 0 || scheduler.waiting.length > 0;
+    if (hasAny || sources.some(({ unacked }) => unacked > 0)) this.inHandAt = Date.now();
     // Renewed messages are out of hand for a moment, and the hold must not seem to end then.
     if (Date.now() - this.inHandAt < SECOND / 2) return;
     clearInterval(this.upkeepTimer);
