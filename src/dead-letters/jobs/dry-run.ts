@@ -92,7 +92,7 @@ export class DryRunner {
     selection: Selection,
     canValidate: boolean,
   ): Promise<Findings> {
-    const limit = order.patch !== undefined || canValidate ? MAX_EXAMINED : SAMPLES;
+    let limit = order.patch !== undefined || canValidate ? MAX_EXAMINED : SAMPLES;
     const repair = new Repair(order, this.keyring);
     const good: DryRun['samples'] = [];
     const bad: DryRun['samples'] = [];
@@ -103,6 +103,8 @@ export class DryRunner {
       const used = keepsIds
         ? await withUsedIds(this.database, originals, order.destination)
         : undefined;
+      // Once some ids prove to be used, a few samples would not say how many.
+      if (used?.size) limit = MAX_EXAMINED;
       for (const original of originals.slice(0, limit - counts.examined)) {
         const validate = this.validatorOf(order.destination ?? original.queue);
         // Sales requests have their receipts under another queue's name, so only the error tells.
