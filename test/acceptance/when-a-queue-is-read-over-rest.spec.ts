@@ -208,11 +208,11 @@ describe('a time to live', () => {
       'reminders',
     );
     await stage.publish('from amqp', {}, 'reminders');
-    await service.send('reminders', 'from rest', { body: 'while delayed', delay: '1h' });
+    await service.send('reminders', 'from rest', { body: 'after a delay', delay: 200 });
 
     await service.depthsBecome({ ready: 3 }, 'due');
     const messages = await service.receiveAll('due', 3);
-    expect(bodies(messages).sort()).toEqual(['from amqp', 'from rest', 'while delayed']);
+    expect(bodies(messages).sort()).toEqual(['after a delay', 'from amqp', 'from rest']);
     expect(messages[0].headers).toEqual({
       'x-moved-from': 'reminders',
       'x-moved-because': 'expired',

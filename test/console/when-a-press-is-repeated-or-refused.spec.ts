@@ -3,7 +3,7 @@ import type { DataService } from '../support/data-service';
 import { eventually } from '../support/eventually';
 import type { Service } from '../support/service';
 import { SALES, Stage } from '../support/stage';
-import { withBrowser, type Tab } from './browser';
+import { withBrowser } from './browser';
 
 const open = withBrowser();
 let stage: Stage;

@@ -3,6 +3,7 @@ import { cautionsOf } from '../../common/repair-words';
 import { counted } from '../../common/text';
 import type { DryRun, Job, JobRequestInput } from '../../dead-letters/jobs/api';
 import type { Client } from '../api/client';
+import { postOnce } from '../api/post-once';
 import { CliError, EXIT } from '../exit';
 import { confirm } from '../terminal/confirm';
 import { print, printJson, warn } from '../terminal/terminal';
@@ -10,7 +11,6 @@ import { capitalised, number, queueName } from '../terminal/wording';
 import { dryRunReport } from './dry-run-report';
 import { filterOf, narrows, refuseMistake, type FilterOptions } from './filter';
 import { followJob } from './follow-job';
-import { postOnce } from './post-once';
 
 export interface ChangeOptions extends FilterOptions {
   all?: boolean;

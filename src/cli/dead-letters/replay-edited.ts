@@ -2,13 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { BodyText, DeadLetter, ReplayRequest } from '../../dead-letters/api';
 import type { DryRun } from '../../dead-letters/jobs/api';
 import type { Client } from '../api/client';
+import { postOnce } from '../api/post-once';
 import { readHealth } from '../api/health';
 import { CliError, EXIT } from '../exit';
 import { oneLine, print, printJson, warn } from '../terminal/terminal';
 import { queueName } from '../terminal/wording';
 import type { ChangeOptions } from './bulk-change';
 import { sampleReport } from './dry-run-report';
-import { postOnce } from './post-once';
 
 /** Long enough to see the default retries end. A held message can take longer. */
 const PATIENCE = 15_000;

@@ -50,7 +50,8 @@ function Question({ verb, queue, act, close }: Props & Closable): ReactNode {
     >
       <p>
         {found && 'Nothing has been changed yet. '}
-        {effects && `This would ${effects}. It makes no dead letters.`}
+        {effects && `This would ${effects}.`}
+        {!!loss?.messages && ' The messages do not become dead letters.'}
         {!effects &&
           (loss ? 'There are no messages to destroy.' : 'Its messages cannot be counted now.')}
         {inHand > 0 && ` A purge cannot reach the ${number(inHand)} held or in flight.`}

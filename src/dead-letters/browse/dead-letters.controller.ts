@@ -18,6 +18,11 @@ import { Database } from '../../platform/database/database';
 import { Operation } from '../../platform/http/describe';
 import { Downloads } from '../../platform/http/downloads';
 import { found } from '../../platform/http/found';
+import {
+  requestKeyOf,
+  TakesIdempotencyKey,
+  type RequestKey,
+} from '../../platform/http/idempotency-key';
 import { ValidBody, ValidQuery, type Request } from '../../platform/http/input';
 import {
   bodyQuerySchema,
@@ -40,7 +45,7 @@ import { MessageView } from '../message-view';
 import { loadOriginal, type Original } from '../originals';
 import { findKeyedReplay, keyReplay, nextReplay } from '../replay/replay-records';
 import { Replayer } from '../replay/replayer';
-import { oncePerKey, requestKeyOf, TakesIdempotencyKey, type RequestKey } from '../request-key';
+import { oncePerKey } from '../request-key';
 import { select } from '../selection';
 import { DeadLetterStore } from './dead-letter-store';
 

@@ -8,6 +8,7 @@ import { audit } from '../../platform/audit/audit';
 import { Database } from '../../platform/database/database';
 import { Operation } from '../../platform/http/describe';
 import { found } from '../../platform/http/found';
+import { requestKeyOf, TakesIdempotencyKey } from '../../platform/http/idempotency-key';
 import {
   exactField,
   validate,
@@ -18,7 +19,6 @@ import {
 import { pageOf, pageSchema, type Page } from '../../platform/http/page';
 import { FilterNames } from '../filter-names';
 import { MessageView } from '../message-view';
-import { requestKeyOf, TakesIdempotencyKey } from '../request-key';
 import {
   dryRunSchema,
   jobRequestSchema,

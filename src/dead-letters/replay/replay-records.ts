@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { columnsOf, joinBodies, unnestForLookup } from '../../platform/database/columns';
 import type { Sql } from '../../platform/database/database';
+import type { RequestKey } from '../../platform/http/idempotency-key';
 import { loadOriginal, type Original } from '../originals';
-import type { RequestKey } from '../request-key';
 
 /** How long the instance that marked a replay has to get it confirmed, before any other may try. */
 const RESEND_AFTER = '10 seconds';

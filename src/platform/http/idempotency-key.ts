@@ -1,19 +1,46 @@
-import { BadRequestException } from '@nestjs/common';
+import { createHash, createHmac } from 'node:crypto';
+import { BadRequestException, UnprocessableEntityException } from '@nestjs/common';
 import { ApiHeader } from '@nestjs/swagger';
-import { input, type Request } from './input';
+import type { Request } from './input';
 
 const MAX_KEY_LENGTH = 255;
 
-/** The request's `Idempotency-Key`, if it has one. */
-export function IdempotencyKey(): ParameterDecorator {
-  const description =
-    'A repeat with the same key acts once, and gets the first answer. Another request under that key gets 422';
-  return input(keyOf, ApiHeader({ name: 'Idempotency-Key', required: false, description }));
+export const TakesIdempotencyKey = (): MethodDecorator =>
+  ApiHeader({
+    name: 'Idempotency-Key',
+    required: false,
+    description: 'A repeat with the same key acts once. Another request under that key gets 422',
+  });
+
+export interface RequestKey {
+  keyDigest: Buffer;
+  requestDigest: Buffer;
 }
 
-function keyOf({ headers }: Request): string | undefined {
+/**
+ * Each caller has its own keys. A request can quote an encrypted body, so its digest depends on the
+ * key, which is not stored.
+ */
+export function requestKeyOf(
+  { headers }: Request,
+  who: string,
+  request: object,
+): RequestKey | undefined {
   const key = headers['idempotency-key']?.toString();
-  if (key === '' || (key?.length ?? 0) > MAX_KEY_LENGTH)
+  if (key === undefined) return undefined;
+  if (key === '' || key.length > MAX_KEY_LENGTH)
     throw new BadRequestException(`Idempotency-Key: expected 1 to ${MAX_KEY_LENGTH} characters`);
-  return key;
+  return {
+    keyDigest: createHash('sha256')
+      .update(JSON.stringify([who, key]))
+      .digest(),
+    requestDigest: createHmac('sha256', key).update(JSON.stringify(request)).digest(),
+  };
+}
+
+export function refuseIfReused(key: RequestKey, earlierDigest: Buffer): void {
+  if (earlierDigest.equals(key.requestDigest)) return;
+  throw new UnprocessableEntityException(
+    'This Idempotency-Key was used for another request. Use a new key for each',
+  );
 }

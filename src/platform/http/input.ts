@@ -66,10 +66,7 @@ export function ValidQuery(schema: z.ZodType): ParameterDecorator {
   );
 }
 
-export function input(
-  read: (request: Request) => unknown,
-  describe: MethodDecorator,
-): ParameterDecorator {
+function input(read: (request: Request) => unknown, describe: MethodDecorator): ParameterDecorator {
   const extract = createParamDecorator((_: unknown, context) => read(requestOf(context)))();
   return (target, method = '', index) => {
     extract(target, method, index);

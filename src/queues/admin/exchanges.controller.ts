@@ -1,11 +1,11 @@
-import { ConflictException, Delete, Get, Param, Post, Put } from '@nestjs/common';
+import { ConflictException, Delete, Get, Param, Post, Put, Req } from '@nestjs/common';
 import { Catalogue, type ExchangePlan } from '../../catalogue/catalogue';
 import type { QueuePlan } from '../../catalogue/queue-plan';
 import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
 import type { Caller } from '../../platform/access/callers';
 import { Operation } from '../../platform/http/describe';
-import { IdempotencyKey } from '../../platform/http/idempotency-key';
-import { ValidBody } from '../../platform/http/input';
+import { requestKeyOf, TakesIdempotencyKey } from '../../platform/http/idempotency-key';
+import { ValidBody, type Request } from '../../platform/http/input';
 import { pageSchema, wholePage, type Page } from '../../platform/http/page';
 import {
   exchangeEditSchema,
@@ -69,14 +69,16 @@ export class ExchangesController {
     'Send messages to each of its queues, with that queue’s delay and encryption',
     sendResultSchema,
   )
+  @TakesIdempotencyKey()
   send(
     @Param('name') name: string,
     @ValidBody(sendRequestSchema, rereadHeaderNumbers) request: SendRequest,
-    @IdempotencyKey() key: string | undefined,
-    @Who() { name: caller }: Caller,
+    @Req() raw: Request,
+    @Who() caller: Caller,
   ): Promise<SendResult> {
     const findQueues = (): Promise<QueuePlan[]> => this.queuesOf(name);
-    return this.sends.send({ to: ['exchange', name], findQueues, request, caller, key });
+    const key = requestKeyOf(raw, caller.name, { exchange: name, ...request });
+    return this.sends.send({ findQueues, request, key });
   }
 
   private async queuesOf(name: string): Promise<QueuePlan[]> {

@@ -5,6 +5,7 @@ import {
   HttpStatus,
   Param,
   Post,
+  Req,
   Res,
   type OnModuleDestroy,
 } from '@nestjs/common';
@@ -13,8 +14,8 @@ import type { QueuePlan } from '../../catalogue/queue-plan';
 import { Allow, GuardedController, Who } from '../../platform/access/access.guard';
 import type { Caller } from '../../platform/access/callers';
 import { Operation } from '../../platform/http/describe';
-import { IdempotencyKey } from '../../platform/http/idempotency-key';
-import { ValidBody } from '../../platform/http/input';
+import { requestKeyOf, TakesIdempotencyKey } from '../../platform/http/idempotency-key';
+import { ValidBody, type Request } from '../../platform/http/input';
 import {
   ackRequestSchema,
   extendRequestSchema,
@@ -60,14 +61,16 @@ export class MessagesController implements OnModuleDestroy {
 
   @Post('messages')
   @Operation('Send messages. Success means that all are durably stored', sendResultSchema)
+  @TakesIdempotencyKey()
   send(
     @Param('name') name: string,
     @ValidBody(sendRequestSchema, rereadHeaderNumbers) request: SendRequest,
-    @IdempotencyKey() key: string | undefined,
-    @Who() { name: caller }: Caller,
+    @Req() raw: Request,
+    @Who() caller: Caller,
   ): Promise<SendResult> {
     const findQueues = async (): Promise<QueuePlan[]> => [await this.catalogue.require(name)];
-    return this.sends.send({ to: ['queue', name], findQueues, request, caller, key });
+    const key = requestKeyOf(raw, caller.name, { queue: name, ...request });
+    return this.sends.send({ findQueues, request, key });
   }
 
   @Post('receive')

@@ -1,15 +1,12 @@
-import { createHmac, hash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  Injectable,
-  ServiceUnavailableException,
-  UnprocessableEntityException,
-} from '@nestjs/common';
+import { Injectable, ServiceUnavailableException } from '@nestjs/common';
 import { MINUTE, SECOND } from '../../common/duration';
 import { REPEAT_WINDOW } from '../../parked/groups';
 import { renewing, within } from '../../platform/concurrency/time';
 import { Chore } from '../../platform/database/chore';
 import { Database } from '../../platform/database/database';
+import { refuseIfReused, type RequestKey } from '../../platform/http/idempotency-key';
 import { classify } from '../../policy/classify';
 import type { SendProgress } from './send-progress';
 
@@ -34,24 +31,18 @@ export class SendKeys extends Chore {
     super('Forgetting old sends', MINUTE, database);
   }
 
-  /** Gives what earlier tries have done, and a turn unless that is everything. Each caller has its own keys. */
+  /** Gives what earlier tries have done, and a turn unless that is everything. */
   async take(
-    caller: string,
-    givenKey: string,
-    request: unknown,
+    key: RequestKey,
     start: SendProgress,
   ): Promise<{ progress: SendProgress; turn?: Turn }> {
-    const key = hash('sha256', JSON.stringify([caller, givenKey]), 'buffer');
-    const digest = createHmac('sha256', givenKey).update(JSON.stringify(request)).digest();
-    const turn = { key, lock: randomUUID() };
+    const turn = { key: key.keyDigest, lock: randomUUID() };
     const deadline = performance.now() + WAIT_FOR_EARLIER_TRY;
     do {
-      const row = await within(LOOKUP_TIME, this.lockOrRead(turn, digest, start)).catch(unchecked);
-      if (row && !row.request.equals(digest)) {
-        throw new UnprocessableEntityException(
-          'This Idempotency-Key was used for another request. Use a new key for each send',
-        );
-      }
+      const row = await within(LOOKUP_TIME, this.lockOrRead(turn, key.requestDigest, start)).catch(
+        unchecked,
+      );
+      if (row) refuseIfReused(key, row.request);
       if (row?.lock === turn.lock) return { progress: row.progress, turn };
       if (row?.progress.isDone) return { progress: row.progress };
       await sleep(SECOND / 10);
@@ -72,7 +63,8 @@ export class SendKeys extends Chore {
     // The copies are made by now, so it is worth outlasting a restart of PostgreSQL to say so.
     for (let tries = 0; tries < SAVE_TRIES; tries++) {
       try {
-        return await this.save(turn, progress);
+        await this.save(turn, progress);
+        return;
       } catch {
         await sleep(SECOND, undefined, { ref: false });
       }

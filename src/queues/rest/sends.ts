@@ -7,6 +7,7 @@ import { forgetSentIds, noteSentIds, type IdStanding } from '../../parked/sent-i
 import { NotPublishedError } from '../../platform/broker/publisher';
 import { atMost, within } from '../../platform/concurrency/time';
 import { Database } from '../../platform/database/database';
+import type { RequestKey } from '../../platform/http/idempotency-key';
 import { Observer } from '../../platform/stats/observer';
 import { TargetDownError } from '../../policy/errors';
 import type { SendRequest, SendResult } from '../api';
@@ -20,12 +21,10 @@ const CONFIRM_TIMEOUT = 15 * SECOND;
 const BOOKKEEPING_TIME = 2 * SECOND;
 
 export interface Send {
-  to: ['queue' | 'exchange', string];
   /** Not called for a repeat, which gets its first answer even if the queue has gone since. */
   findQueues: () => Promise<QueuePlan[]>;
   request: SendRequest;
-  caller: string;
-  key: string | undefined;
+  key: RequestKey | undefined;
 }
 
 /** Carries out sends over REST. Each queue gets a copy of each message, under the same id. */
@@ -40,12 +39,10 @@ export class Sends {
   ) {}
 
   async send(send: Send): Promise<SendResult> {
-    const { to, request, caller, key } = send;
+    const { request, key } = send;
     const start = startOf(request);
     const { progress, turn } =
-      key === undefined
-        ? { progress: start, turn: undefined }
-        : await this.keys.take(caller, key, [to, request], start);
+      key === undefined ? { progress: start, turn: undefined } : await this.keys.take(key, start);
     if (turn) {
       const ledger = new CopyLedger(progress.stored);
       const trying = this.attempt(send, progress, ledger);
