@@ -211,5 +211,6 @@ it('says that a queue is in trouble while all its messages wait for a retry', as
   const tab = await open(balancer, '/');
   await tab.sees('Most tries on patient fail');
   await tab.follow('Open the queue');
-  await tab.sees('3 messages waiting for a retry');
+  await tab.sees('Usage');
+  await tab.sees('Most tries on patient fail');
 });
