@@ -19,7 +19,11 @@ beforeAll(async () => {
   database = await stage.proxy(stage.databaseUrl);
   [one, other] = await Promise.all([
     stage.start({ sales: false }),
-    stage.start({ sales: false }, { AMQP_URL: broker.url, DATABASE_URL: database.url }),
+    // The heartbeat is slow, so that the connections outlast a send that times out.
+    stage.start(
+      { sales: false },
+      { AMQP_URL: `${broker.url}?heartbeat=60`, DATABASE_URL: database.url },
+    ),
   ]);
 });
 afterAll(() => stage.close());
@@ -111,6 +115,18 @@ describe('a send with an idempotency key', () => {
       items: [{ messageId: body.messages[0].id }],
     });
     await other.healthBecomes(200);
+  });
+
+  it('makes no second copy of one that the broker confirms too late', async () => {
+    await other.put('queues/tardy');
+    broker.freeze();
+    const first = await send(other, 'queues/tardy', 'tardy', { body: 'x' });
+    const repeat = send(one, 'queues/tardy', 'tardy', { body: 'x' });
+    broker.open();
+
+    expect([first.status, (await repeat).status]).toEqual([503, 200]);
+    await other.healthBecomes(200);
+    await stage.readyBecomes('tardy', 1);
   });
 
   it('is taken over from an instance that died on the way', async () => {

@@ -33,7 +33,7 @@ function readHeaders(text: string): unknown {
     throw new Error('Write the headers as a JSON object, such as {"source": "console"}');
   // Where the browser can, a number is sent as it was typed: `2.0` is a double, and 19 digits stay.
   const { rawJSON } = JSON as { rawJSON?: (text: string) => unknown };
-  return JSON.parse(text, (_: string, value: unknown, context?: { source: string }) =>
+  return JSON.parse(text, (_, value: unknown, context?: { source: string }) =>
     typeof value === 'number' && rawJSON && context ? rawJSON(context.source) : value,
   );
 }
