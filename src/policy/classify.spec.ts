@@ -1,6 +1,8 @@
 import { classify } from './classify';
 import { decide } from './decide';
 import { HandlerError, TargetDownError } from './errors';
+import type { TargetFailure } from './failure';
+import { Scheduler, type Schedulable } from './hold/scheduler';
 import { errorOfAnswer, type HttpAnswer } from './http-status';
 
 const retry = { maxAttempts: 4, initialInterval: 600, multiplier: 1, maxInterval: 1e9 };
@@ -34,6 +36,22 @@ it.each([
 it('takes a handler at its word when it says that its target is down', () => {
   expect(decisionOn(new HandlerError(new TargetDownError('out')), true).action).toBe('hold');
 });
+
+it.each([NaN, -5000])(
+  "tries a held message again if a handler's retryAfter is %d",
+  (retryAfter) => {
+    const error = new HandlerError(new TargetDownError('out', { retryAfter }));
+    const scheduler = new Scheduler<Schedulable>({ batchSize: 1, concurrency: 2 });
+    const item: Schedulable = { weight: 1 };
+    scheduler.add(item);
+    const turn = scheduler.next(1000);
+    if (turn) scheduler.finish(turn, () => classify(error) as TargetFailure, 1000);
+
+    expect(item.holdRecord?.retryAfter).toBe(0);
+    expect(scheduler.breaker.outage).toBeUndefined();
+    expect(scheduler.next(2000)?.items).toEqual([item]);
+  },
+);
 
 it.each([507, 511, 520, 521, 522, 523, 524, 525, 526, 529, 530])('holds on HTTP %i', (status) => {
   expect(decisionOn(answer({ status })).action).toBe('hold');

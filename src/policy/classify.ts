@@ -97,7 +97,8 @@ function stated(error: ErrorLike, isFromHandler: boolean): Failure | undefined {
       ...targetFailure(error.message, mayBeMessage),
       error: storableText(detail),
       affectsAll: !mayBeMessage && !isFromHandler && !(error instanceof RefusedError),
-      retryAfter,
+      // A handler may have worked it out from a header that is missing, or from a date that has passed.
+      retryAfter: retryAfter && retryAfter > 0 ? retryAfter : undefined,
     };
   }
   return undefined;
