@@ -120,10 +120,16 @@ async function withoutRepeats(sql: Sql, queue: string, incoming: Incoming[]): Pr
  * its key begins with a tab, which no `messageKey` does.
  */
 function repeatKeyOf(message: Message): string {
-  const { id, journey, properties } = message;
+  const { id, journey } = message;
   if (journey.replay) return `\treplay ${journey.replay.key} ${journey.replay.number}`;
+  const from = movedFrom(message);
+  return from === undefined ? messageKey(id) : `\tmove ${deadLetterKeyOf(from, message)}`;
+}
+
+/** The queue that a message has moved out of. The id of such a message does not make it a repeat. */
+export function movedFrom({ properties }: Pick<Message, 'properties'>): string | undefined {
   const from = properties.headers?.[MOVED_FROM_HEADER];
-  return typeof from === 'string' ? `\tmove ${deadLetterKeyOf(from, message)}` : messageKey(id);
+  return typeof from === 'string' ? from : undefined;
 }
 
 function fingerprintOf(digest: Buffer): number {

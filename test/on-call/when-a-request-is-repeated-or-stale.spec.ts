@@ -195,6 +195,16 @@ describe('a FIFO queue', () => {
     );
   });
 
+  it('takes a message that has moved out of a queue, though it has seen its id', async () => {
+    await one.put('queues/returns', { fifo: true });
+    await sendId('returns', 'a');
+    await one.settle('ack', 'returns', await one.receive('returns'));
+
+    const headers = { 'x-moved-from': 'reminders' };
+    expect(await sendId('returns', 'a', { headers })).toEqual({ id: 'a' });
+    expect(await one.receive('returns')).toMatchObject([{ id: 'a', headers }]);
+  });
+
   it('takes a cancelled or purged id again, but not one that was delivered', async () => {
     const odd = 'a "quoted" \\ \0 é';
     await one.put('queues/freed', { fifo: true });

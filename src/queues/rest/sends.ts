@@ -3,6 +3,7 @@ import { Catalogue } from '../../catalogue/catalogue';
 import type { QueuePlan } from '../../catalogue/queue-plan';
 import { Sender, type Draft } from '../../catalogue/sender';
 import { SECOND } from '../../common/duration';
+import { movedFrom } from '../../parked/groups';
 import { forgetSentIds, noteSentIds, type IdStanding } from '../../parked/sent-ids';
 import { NotPublishedError } from '../../platform/broker/publisher';
 import { atMost, within } from '../../platform/concurrency/time';
@@ -67,7 +68,10 @@ export class Sends {
     // An exchange has no FIFO queues, and a random id is never a repeat.
     const fifo = queues.find(({ settings }) => settings.fifo);
     const hasOwnIds = request.messages.some(({ id }) => id !== undefined);
-    const unsent = fifo && hasOwnIds ? drafts.filter((one) => !ledger?.has(fifo.name, one)) : [];
+    const unsent =
+      fifo && hasOwnIds
+        ? drafts.filter((one) => !ledger?.has(fifo.name, one) && movedFrom(one) === undefined)
+        : [];
     const standings = fifo && (await this.standingsOf(fifo, unsent));
     const dropped = new Set(unsent.filter(({ id }) => standings?.get(id) === 'taken'));
     progress.repeats = [
