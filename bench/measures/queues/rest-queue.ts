@@ -1,5 +1,6 @@
 import { Pool } from 'undici';
-import type { Queue, ReceiveResult } from '../../../src/queues/api';
+import type { Queue } from '../../../src/queues/api';
+import type { ReceiveResult } from '../../../src/queues/rest/api';
 import type { Service } from '../../../test/support/service';
 import type { Arena } from '../../harness/arena';
 import { validSale } from '../../harness/messages';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Received, ReceiveResult } from '../../queues/api';
+import type { Received, ReceiveResult } from '../../queues/rest/api';
 import { queuePath, type Client } from '../api/client';
 import { wholeNumber, withUnit } from '../arguments';
 import { commandLine } from '../command-line';

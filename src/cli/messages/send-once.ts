@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { SendResult } from '../../queues/api';
+import type { SendResult } from '../../queues/rest/api';
 import type { Client } from '../api/client';
 import { postOnce } from '../api/post-once';
 import { CliError, EXIT } from '../exit';

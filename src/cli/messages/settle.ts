@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { counted } from '../../common/text';
-import type { Settled } from '../../queues/api';
+import type { Settled } from '../../queues/rest/api';
 import { queuePath, type Client } from '../api/client';
 import { withUnit } from '../arguments';
 import { examples } from '../examples';

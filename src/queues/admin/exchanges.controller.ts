@@ -7,16 +7,13 @@ import { Operation } from '../../platform/http/describe';
 import { requestKeyOf, TakesIdempotencyKey } from '../../platform/http/idempotency-key';
 import { ValidBody, type Request } from '../../platform/http/input';
 import { pageSchema, wholePage, type Page } from '../../platform/http/page';
+import { exchangeEditSchema, exchangeSchema, type Exchange, type ExchangeEdit } from '../api';
 import {
-  exchangeEditSchema,
-  exchangeSchema,
   sendRequestSchema,
   sendResultSchema,
-  type Exchange,
-  type ExchangeEdit,
   type SendRequest,
   type SendResult,
-} from '../api';
+} from '../rest/api';
 import { Sends } from '../rest/sends';
 import { rereadHeaderNumbers } from '../rest/sent-headers';
 import { ExchangeAdmin } from './exchange-admin';

@@ -1,13 +1,13 @@
 import { ConflictException, Injectable } from '@nestjs/common';
 import type { QueuePlan } from '../../catalogue/queue-plan';
 import { ReplayOutcomes } from '../../delivery/replay-outcomes';
-import { ParkedWakeups } from '../../parked/wakeups';
 import { shareGroups } from '../../parked/groups';
 import { removeParked, retimeLocks, type Claim } from '../../parked/settle';
+import { ParkedWakeups } from '../../parked/wakeups';
 import { Database } from '../../platform/database/database';
 import { Observer } from '../../platform/stats/observer';
-import type { Settled } from '../api';
 import { Sweeper } from '../sweep/sweeper';
+import type { Settled } from './api';
 
 const LOCK = /^(\d{1,18})\.([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$/;
 

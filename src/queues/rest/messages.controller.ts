@@ -33,7 +33,7 @@ import {
   type SendRequest,
   type SendResult,
   type Settled,
-} from '../api';
+} from './api';
 import { Locks } from './locks';
 import { Receiver } from './receiver';
 import { Sends } from './sends';

@@ -25,7 +25,7 @@ import { Database } from '../../platform/database/database';
 import { Observer } from '../../platform/stats/observer';
 import { decide } from '../../policy/decide';
 import { TargetDownError } from '../../policy/errors';
-import type { Received, ReceiveRequest } from '../api';
+import type { Received, ReceiveRequest } from './api';
 import { lockText } from './locks';
 import { WaitingLine } from './waiting-line';
 

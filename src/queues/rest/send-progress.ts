@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { SendRequest, SendResult } from '../api';
+import type { SendRequest, SendResult } from './api';
 
 /** How far a send has come, over all its tries. Messages are named by their place in the request. */
 export interface SendProgress {

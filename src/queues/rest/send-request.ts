@@ -6,7 +6,7 @@ import { isSealed } from '../../message/content/keyring';
 import { GROUP_HEADER } from '../../message/group';
 import { carriedHeaders } from '../../message/properties';
 import { BadMessageError } from '../../policy/errors';
-import { MAX_MESSAGE_BYTES, type SendRequest } from '../api';
+import { MAX_MESSAGE_BYTES, type SendRequest } from './api';
 import { propertiesWith } from './sent-headers';
 
 export interface PlacedDraft extends Draft {

@@ -11,7 +11,7 @@ import { Database } from '../../platform/database/database';
 import type { RequestKey } from '../../platform/http/idempotency-key';
 import { Observer } from '../../platform/stats/observer';
 import { TargetDownError } from '../../policy/errors';
-import type { SendRequest, SendResult } from '../api';
+import type { SendRequest, SendResult } from './api';
 import { CopyLedger } from './copy-ledger';
 import { SendKeys } from './send-keys';
 import { resultOf, startOf, type SendProgress } from './send-progress';
