@@ -46,6 +46,8 @@ it('trims a variable, and takes an empty one for unset', () => {
 
 it.each([
   ['queues:\n\u00a0\u00a0a: {}', 'dlc.yaml:2: \u00a0\u00a0a: the key holds a no-break space'],
+  ['database:\n  maxConnections:\u00a010', 'dlc.yaml:2: the colon is followed by a no-break space'],
+  ['```yaml\nsales: false\n```', 'remove the lines of backticks'],
   ['sale: false', 'dlc.yaml:1: sale: unknown key; expected one of sales, queues'],
   [withHttp('headers: { A: Bearer $TOKEN }'), 'dlc.yaml:6: write a variable as ${NAME}'],
   [withHttp('headers: { A: "${TOKEN:-x}" }'), 'no default'],

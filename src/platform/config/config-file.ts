@@ -11,6 +11,7 @@ const UNEXPANDED = /\$\{(?!\w+\})|(^|\s)\$[A-Z_][A-Z\d_]*$/;
 const HINTS: [line: RegExp, hint: string][] = [
   [/[{[].*[^"']\$\{/, '; inside { } or [ ], put ${NAME} in quotes'],
   [/\u00a0/, '; the line holds a no-break space'],
+  [/^```/, '; remove the lines of backticks, which came from Markdown'],
   [/\r./, '; save the file with LF or CRLF line ends'],
 ];
 
@@ -58,6 +59,8 @@ function expandVariables(
       const refuse = (problem: string): never => {
         throw new ConfigError(`${at(node.range?.[0] ?? 0)}: ${problem}`);
       };
+      if (node.type === 'PLAIN' && node.value.includes(':\u00a0'))
+        refuse('the colon is followed by a no-break space');
       if (UNEXPANDED.test(node.value))
         refuse('write a variable as ${NAME}, with braces and no default');
       node.value = node.value.replace(
