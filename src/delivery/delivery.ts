@@ -152,6 +152,11 @@ export class Delivery implements Schedulable {
     this.source.sendToTail(this.withHold());
   }
 
+  /** The target takes others and not this one. A collected message has no queue of ours to wait in. */
+  get mayPark(): boolean {
+    return Boolean(this.context.queue && this.holdRecord?.othersDelivered);
+  }
+
   /** Lets it wait in PostgreSQL for its next try, with no attempt spent. */
   park(): void {
     const wait = Math.max((this.nextTryAt ?? 0) - Date.now(), SECOND);

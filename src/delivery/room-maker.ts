@@ -31,7 +31,7 @@ export class RoomMaker {
   private moveAside(source: Source, ready: number): void {
     const { scheduler } = this;
     const refused = scheduler.remove(
-      (delivery) => delivery.source === source && Boolean(delivery.holdRecord?.othersDelivered),
+      (delivery) => delivery.source === source && delivery.mayPark,
       MOVED_AT_A_TIME,
     );
     for (const delivery of refused) delivery.park();

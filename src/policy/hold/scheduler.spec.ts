@@ -234,3 +234,19 @@ it('sends nothing while a rate limit for the whole service asks for quiet', () =
     ]);
   });
 });
+
+it('leaves a held message out of a batch until its own wait is over', () => {
+  const scheduler = new Scheduler<Item>({ batchSize: 10, concurrency: 2 });
+  const record = {
+    since: 0,
+    tries: 1,
+    triedAt: 0,
+    strikes: 0,
+    othersDelivered: 0,
+    othersRecovered: 0,
+  };
+  for (const [id, retryAfter] of [0, 5000, 0].entries())
+    scheduler.add({ id, weight: 1, holdRecord: { ...record, retryAfter } });
+
+  expect(scheduler.next(1000)?.items.map(({ id }) => id)).toEqual([0, 2]);
+});

@@ -76,7 +76,7 @@ export class Scheduler<Item extends Schedulable> {
     this.last = { startedAt: now, wasHeld: isOfHeld };
     this.running.all++;
     if (isOfHeld) this.running.held++;
-    const items = isOfHeld ? this.takeBatch(this.held) : this.takeUntried();
+    const items = isOfHeld ? this.takeHeld(now) : this.takeUntried();
     return { ...start, items, number: ++this.totals.turns };
   }
 
@@ -199,8 +199,15 @@ export class Scheduler<Item extends Schedulable> {
     return untried.splice(isRandom ? Math.floor(this.random() * untried.length) : -1, 1);
   }
 
+  /** Only those whose own wait is over share a batch, unless the failure was one that affects all. */
+  private takeHeld(now: number): Item[] {
+    const notDue = this.held.findIndex(({ nextTryAt = 0 }) => nextTryAt > now);
+    const mayAllGo = notDue < 0 || this.breaker.outage?.failure.affectsAll;
+    return this.takeBatch(this.held, mayAllGo ? Infinity : Math.max(notDue, 1));
+  }
+
   /** A message that may have caused its batch's failure goes alone, so that its neighbours are cleared. */
-  private takeBatch(from: Item[]): Item[] {
+  private takeBatch(from: Item[], limit = Infinity): Item[] {
     let count = 0;
     let weight = 0;
     for (const item of from) {
@@ -208,7 +215,7 @@ export class Scheduler<Item extends Schedulable> {
       weight += item.weight;
       if (count > 0 && (isAlone || weight > MAX_BATCH_WEIGHT || item.source !== from[0]?.source))
         break;
-      if (++count === this.limits.batchSize || isAlone) break;
+      if (++count === Math.min(limit, this.limits.batchSize) || isAlone) break;
     }
     return from.splice(0, count);
   }
