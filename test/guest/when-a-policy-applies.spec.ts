@@ -82,6 +82,21 @@ describe('with a delivery limit', () => {
     await service.deadLetters(20, 'cause=invalid');
   });
 
+  it('spends none on pauses while a backlog drains', async () => {
+    await (await stage.start({})).stop();
+    await stage.publishSales(30_000, 'sale');
+    const service = await stage.start({});
+    for (let pauses = 0; pauses < 3; pauses++) {
+      await service.post(`/api/queues/${SALES}/pause`);
+      await service.depthsBecome({ state: 'paused', unacked: 0 });
+      await service.post(`/api/queues/${SALES}/resume`);
+      await service.depthsBecome({ state: 'consuming' });
+    }
+
+    await service.drained(SALES);
+    expect(await stage.sql('SELECT count(*)::int FROM sales')).toEqual([{ count: 30_000 }]);
+  });
+
   it('spends none on large messages that arrive under a prefetch meant for small ones', async () => {
     const service = await stage.start(orders());
     await service.post('/api/queues/orders/pause');

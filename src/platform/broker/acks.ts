@@ -7,6 +7,7 @@ export class Acks {
   private due: Raw[] = [];
   private flushQueued = false;
   private stragglerTimer: NodeJS.Timeout | undefined;
+  private isHolding = false;
 
   constructor(
     private readonly channel: Pick<Channel, 'ack' | 'nack'>,
@@ -26,6 +27,7 @@ export class Acks {
   ack(raw: Raw): boolean {
     if (!this.unsettled.delete(raw.fields.deliveryTag)) return false;
     this.due.push(raw);
+    if (this.isHolding) return true;
     if (!this.flushQueued) process.nextTick(() => this.ackPrefix());
     this.flushQueued = true;
     return true;
@@ -44,8 +46,17 @@ export class Acks {
     for (const raw of this.splitOffPrefix()) this.send(() => this.channel.ack(raw));
   }
 
+  /** Sends the acks that are due, and then no more until `work` has ended. */
+  async holdDuring(work: () => Promise<void>): Promise<void> {
+    this.flush();
+    this.isHolding = true;
+    await work().finally(() => (this.isHolding = false));
+    this.ackPrefix();
+  }
+
   private ackPrefix(): void {
     this.flushQueued = false;
+    if (this.isHolding) return;
     this.due = this.splitOffPrefix();
     if (this.due.length > 0)
       this.stragglerTimer ??= setTimeout(() => this.flush(), this.stragglerWait);

@@ -4,6 +4,7 @@ import { SECOND } from '../../common/duration';
 import { atMost } from '../concurrency/time';
 import { Acks } from './acks';
 import type { Connection } from './connection';
+import { Overflow } from './overflow';
 import { MAX_BYTES_IN_HAND, MAX_IN_HAND, Prefetch } from './prefetch';
 
 /** The reason for closing a channel when nothing is wrong, and the next should open at once. */
@@ -36,6 +37,7 @@ export class ConsumerChannel {
   readonly closed = this.closing.signal;
   private readonly acks: Acks;
   private readonly prefetch: Prefetch;
+  private readonly overflow: Overflow;
   private bytesInHand = 0;
   /** Of those in hand, the bytes that copies are about to replace. */
   private bytesLeaving = 0;
@@ -54,6 +56,7 @@ export class ConsumerChannel {
     // A larger prefetch takes longer to run dry: 100 ms for 3,000.
     this.acks = new Acks(channel, Math.max(options.maxPrefetch / 30, 10));
     this.prefetch = new Prefetch(options.maxPrefetch);
+    this.overflow = new Overflow(options.onOverflow);
     setMaxListeners(0, this.closed);
     channel.on('error', (error: Error) => this.closing.abort(error));
     channel.on('close', () => this.closing.abort(new Error('the connection was lost')));
@@ -110,8 +113,9 @@ export class ConsumerChannel {
    */
   async deliverAcks(): Promise<void> {
     const { queue, keepsOrder, onOverflow } = this.options;
+    await this.overflow.idle();
     this.acks.flush();
-    if (keepsOrder || Date.now() - this.lastAckAt > SECOND) return;
+    if (keepsOrder || !this.hasJustAcked) return;
     const raw = await this.channel.get(queue);
     if (!raw) return;
     this.acks.track(raw);
@@ -158,7 +162,7 @@ export class ConsumerChannel {
     if (this.needsAdjusting) void this.adjust();
     if (fits || isOneAtATime) return this.options.onMessage(raw);
 
-    const leaving = this.options.onOverflow(raw);
+    const leaving = this.overflow.putBack(raw);
     if (staying > 2 * MAX_BYTES_IN_HAND) void this.connection.pauseReading(leaving);
   }
 
@@ -198,6 +202,10 @@ export class ConsumerChannel {
     return this.overBudget ? 1 : this.prefetch.wanted;
   }
 
+  private get hasJustAcked(): boolean {
+    return Date.now() - this.lastAckAt <= SECOND;
+  }
+
   private get needsAdjusting(): boolean {
     const { prefetch, isUsedUp } = this.consumer;
     return (this.wantedPrefetch !== prefetch || isUsedUp === true) && !this.closed.aborted;
@@ -221,25 +229,37 @@ export class ConsumerChannel {
   /**
    * A consumer's prefetch is fixed, and quorum queues have no other kind. The new consumer starts
    * before the old one ends, since an auto-delete queue goes with its last. Only a flood cannot wait.
+   *
+   * A quorum queue takes back what is on its way to a consumer at its cancel, and counts that as a
+   * delivery. Each ack would set another message on its way, so acks are held meanwhile.
    */
   private async resubscribe(): Promise<void> {
+    while (this.needsAdjusting)
+      await this.acks.holdDuring(async () => {
+        const { tag: oldTag, prefetch: oldPrefetch } = this.consumer;
+        const prefetch = this.wantedPrefetch;
+        const consumer: typeof this.consumer = (this.consumer = { prefetch });
+        const isFlood = this.overBudget && oldPrefetch > 2;
+        if (oldTag && isFlood) await this.cancel(oldTag);
+        if (prefetch > 0) consumer.tag = await this.consume(prefetch);
+        // The queue answers a new consumer only after it has sent what earlier acks made room for.
+        else if (oldTag && !isFlood && this.hasJustAcked) await this.cancel(await this.consume(1));
+        if (oldTag && !isFlood) await this.cancel(oldTag);
+      });
+  }
+
+  private async consume(prefetch: number): Promise<string> {
     const { channel, options } = this;
-    while (this.needsAdjusting) {
-      const { tag: oldTag, prefetch: oldPrefetch } = this.consumer;
-      const prefetch = this.wantedPrefetch;
-      const consumer: typeof this.consumer = (this.consumer = { prefetch });
-      const isFlood = this.overBudget && oldPrefetch > 2;
-      if (oldTag && isFlood) await channel.cancel(oldTag);
-      if (prefetch > 0) {
-        await channel.prefetch(prefetch);
-        const { consumerTag } = await channel.consume(
-          options.queue,
-          (raw) => this.receive(raw, prefetch === 1),
-          { priority: options.yieldsToOthers ? -100 : undefined },
-        );
-        consumer.tag = consumerTag;
-      }
-      if (oldTag && !isFlood) await channel.cancel(oldTag);
-    }
+    await channel.prefetch(prefetch);
+    const { consumerTag } = await channel.consume(
+      options.queue,
+      (raw) => this.receive(raw, prefetch === 1),
+      { priority: options.yieldsToOthers ? -100 : undefined },
+    );
+    return consumerTag;
+  }
+
+  private cancel(tag: string): Promise<unknown> {
+    return this.overflow.suspendFor(async () => this.channel.cancel(tag));
   }
 }
